@@ -1,0 +1,1 @@
+"""Link phrases of Wikipedia pages, from saved files or from the MediaWiki API."""
