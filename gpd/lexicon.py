@@ -10,7 +10,8 @@ from gpd.errors import InputError
 
 _DELIMITERS = "\t;,"
 _LIST_SUFFIXES = (".txt", ".csv", ".tsv")
-_COMMENT = re.compile(r'[\s,;"]*#(\s|$)')
+# A comment, Excel's delimiter hint or a Markdown fence.
+_NOT_DATA = re.compile(r'[\s,;"]*#(\s|$)|"?sep=.?"?\s*$|```')
 _OUTER_EMPTY_CELLS = re.compile(r'^(?:(?:"")?\s*[\t,;]\s*)+|(?:[\t,;] *(?:"")?)+$')
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 _SEVERAL_CELLS = re.compile(r'\t|^"(?:[^"]|"")*" *[,;]|[,;]"')
@@ -34,10 +35,13 @@ def read_lines(path: Path) -> list[str]:
 
 def read_list(path: Path) -> list[str]:
     """Read one word or phrase a line, keeping order and repeats. "# " starts a comment line."""
-    entries = [entry for number, line in _records(path) if (entry := _entry(path, number, line))]
+    entries = {n: entry for n, line in _records(path) if (entry := _entry(path, n, line))}
     if not entries:
         raise InputError(f"{path} has no entries: write one word or phrase a line")
-    return entries
+    # One "a,b" may be a phrase; a file of nothing else is a table.
+    if len(entries) > 1 and all(re.search(r"[,;]\S", entry) for entry in entries.values()):
+        raise InputError(f"{path}, line {min(entries)}: several columns: keep only the phrases")
+    return list(entries.values())
 
 
 def read_lists(folder: Path) -> dict[str, list[str]]:
@@ -102,8 +106,8 @@ def _lines(path: Path) -> list[str]:
 
 
 def _records(path: Path) -> list[tuple[int, str]]:
-    """The lines that are not comments, with their numbers."""
-    return [(n, line) for n, line in enumerate(_lines(path), 1) if not _COMMENT.match(line)]
+    """The lines that hold data, with their numbers."""
+    return [(n, line) for n, line in enumerate(_lines(path), 1) if not _NOT_DATA.match(line)]
 
 
 def _fold(text: str) -> str:
@@ -128,10 +132,10 @@ def _filled(cells: list[str]) -> list[int]:
 
 def _cells(path: Path, number: int, line: str, delimiter: str) -> list[str]:
     try:
-        cells = next(csv.reader([line + "\n"], delimiter=delimiter, skipinitialspace=True))
+        # The newline stays in the last cell only if a quote is left open.
+        return next(csv.reader([line + "\n"], delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
         raise InputError(f"{path}, line {number}: {error}: keep one tuple a line") from error
-    return cells
 
 
 def _table(path: Path) -> list[tuple[int, list[str]]]:
