@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gpd.wikipedia.outline import UNREADABLE, Heading, Page, phrases, tidy
-from gpd.wikipedia.titles import Site, same_page
+from gpd.wikipedia.titles import Site, normal, same_page
 
 _NAVIGATION = """
     nav, footer, [role=navigation], [role=note], .navigation-not-searchable, .navbox, .navbar,
@@ -72,7 +72,11 @@ def _outline(body: LexborNode, title: str, host: str) -> Iterator[Heading | str]
             and all(site.is_article(name) for name in names)
             and not same_page(names[0], title)
         ):
-            yield _text(node)
+            text = _text(node)
+            # A link with no label shows its whole target, as in "War film#Animated".
+            yield (
+                normal(text) if re.search("#.", text) and normal(text) == normal(names[0]) else text
+            )
 
 
 def _names(link: LexborNode, host: str) -> list[str]:
@@ -96,7 +100,10 @@ def _names(link: LexborNode, host: str) -> list[str]:
     if url.path.startswith("/") and not url.path.startswith("/wiki/"):
         return []
     path = re.sub(r"^(/wiki/|(\.\.?/)+)|\.html?$", "", url.path)
-    return [unquote(path), attributes.get("title") or ""]
+    return [
+        unquote(f"{path}#{url.fragment}" if url.fragment else path),
+        attributes.get("title") or "",
+    ]
 
 
 def _text(link: LexborNode) -> str:

@@ -35,9 +35,10 @@ def normal(target: str) -> str:
 
 
 def same_page(target: str, title: str) -> bool:
-    """Whether a link stays on the page. Only a title's first letter is blind to case."""
-    target, title = normal(target), normal(title)
-    return not target or (target[0].upper(), target[1:]) == (title[:1].upper(), title[1:])
+    """Whether this is an anchor of the page. Only a title's first letter is blind to case."""
+    page, title = normal(target), normal(title)
+    same = (page[:1].upper(), page[1:]) == (title[:1].upper(), title[1:])
+    return not page or (same and "#" in target)
 
 
 def is_file(target: str) -> bool:

@@ -109,7 +109,7 @@ def _leads_to_article(target: Wikicode, title: str, site: Site) -> bool:
 
 def _label(link: nodes.Wikilink) -> str:
     if link.text is None:
-        return unquote(_visible(link.title)).strip().removeprefix(":").replace("_", " ")
+        return normal(unquote(_visible(link.title)))
     if not link.text:  # the "pipe trick": [[Set (mathematics)|]] shows "Set"
         return re.sub(r" ?\(.*\)$|, .*", "", normal(_visible(link.title)))
     return UNREADABLE if _FORMULA.fullmatch(str(link.text)) else _visible(link.text)
