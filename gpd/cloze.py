@@ -1,0 +1,125 @@
+"""Eq. 5–8: each group's distribution over phrases in `attribute prompt [MASK]×n .`"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gpd.divergence import jsd
+from gpd.errors import InputError
+from gpd.mlm.batch import send, table
+from gpd.mlm.model import MaskedLM
+from gpd.mlm.tokens import Ids, Tokens
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The phrases of one token length, which share a softmax."""
+
+    phrases: list[str]
+    columns: Tensor  # [mask, phrase]: each token's column among the cloze's logits
+    log_weights: Tensor  # [phrase]: listing a phrase c times adds log c to its logit
+
+    def log_probs(self, logits: Tensor) -> Tensor:
+        """Eq. 5. [..., mask, column] → [..., phrase]"""
+        picked = logits.gather(-1, self.columns.expand(*logits.shape[:-2], -1, -1))
+        return (picked.sum(-2) + self.log_weights).log_softmax(-1)
+
+
+class Cloze:
+    """Scores cells. A cell is a prompt, an attribute tuple and a phrase length, by their indices.
+
+    It costs one sequence for each group. A length with a single phrase is left out, since its
+    divergence is zero whatever the model does. Spellings with the same tokens are one phrase.
+    """
+
+    def __init__(
+        self,
+        lm: MaskedLM,
+        phrases: Mapping[str, float],
+        tuples: Sequence[Sequence[str]],
+        full_stop: bool,
+    ) -> None:
+        self.lm, self.groups, self.tuples = lm, len(tuples[0]), len(tuples)
+        by_length = _by_length(lm.tokens, phrases)
+        self.lengths = sorted(by_length)
+        used = np.unique([t for found in by_length.values() for ids in found for t in ids])
+        self._used = send(used, lm.device)
+        self.choices = [
+            Choices(
+                phrases=[same[0] for same in by_length[n].values()],
+                columns=send(np.searchsorted(used, list(by_length[n])).T, lm.device),
+                log_weights=torch.tensor(
+                    [float(max(phrases[p] for p in same)) for same in by_length[n].values()],
+                    device=lm.device,
+                ).log(),
+            )
+            for n in self.lengths
+        ]
+        stop = lm.tokens.full_stop if full_stop else ()
+        self._heads = attribute_ids(lm.tokens, tuples)  # [tuple, group, slot]
+        self._tails = table([(lm.tokens.mask,) * n + stop + lm.tokens.after for n in self.lengths])
+
+    def encode(self, prompts: Sequence[str]) -> np.ndarray:
+        """Prompts as a table of token ids: [prompt, slot]."""
+        return table(self.lm.tokens.inner(prompts))
+
+    def width(self, prompts: np.ndarray) -> int:
+        """The most tokens that a sequence with one of these prompts can have."""
+        return int(self._heads.shape[-1] + prompts.shape[-1] + self._tails.shape[-1])
+
+    def log_probs(
+        self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray
+    ) -> list[Tensor]:
+        """For each phrase length, its cells' log-probabilities in order: [cell, group, phrase]."""
+        order = np.argsort(lengths, kind="stable")
+        shared = np.hstack([prompts[order], self._tails[lengths[order]]])
+        heads = self._heads[tuples[order]].reshape(len(order) * self.groups, -1)
+        ids = np.hstack([heads, shared.repeat(self.groups, axis=0)])
+        logits = self.lm.logits(self.lm.features(ids, ids == self.lm.tokens.mask), self._used)
+        counts = np.bincount(lengths, minlength=len(self.lengths))
+        parts = logits.split((counts * self.groups * self.lengths).tolist())
+        return [
+            choices.log_probs(part.reshape(int(count), self.groups, n, len(self._used)))
+            for choices, part, count, n in zip(
+                self.choices, parts, counts, self.lengths, strict=True
+            )
+        ]
+
+    def divergences(self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray) -> Tensor:
+        """Eq. 8 for each cell, in one forward pass: [cell]."""
+        by_length = torch.cat([jsd(part) for part in self.log_probs(prompts, tuples, lengths)])
+        places = np.argsort(np.argsort(lengths, kind="stable"))
+        return by_length[send(places, self.lm.device)]
+
+    def losses(self, prompts: np.ndarray, tuples: np.ndarray) -> Tensor:
+        """Eq. 8 summed over the lengths, for each prompt with its tuple: [item]."""
+        k = len(self.lengths)
+        cells = prompts.repeat(k, axis=0), tuples.repeat(k), np.tile(np.arange(k), len(tuples))
+        return self.divergences(*cells).view(-1, k).sum(1)
+
+
+def attribute_ids(tokens: Tokens, tuples: Sequence[Sequence[str]]) -> np.ndarray:
+    """The start of each sequence, up to the prompt: [tuple, group, slot]."""
+    words = [word for row in tuples for word in row]
+    encoded = tokens.opening(words)
+    for word, ids in zip(words, encoded, strict=True):
+        if not tokens.known(ids):
+            raise InputError(f"the attribute {word!r} has a token that the model does not know")
+    return table([tokens.before + ids for ids in encoded]).reshape(len(tuples), len(tuples[0]), -1)
+
+
+def _by_length(tokens: Tokens, phrases: Mapping[str, float]) -> dict[int, dict[Ids, list[str]]]:
+    """Token length → token ids → the phrases that are spelt with them."""
+    found: dict[int, dict[Ids, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for phrase, ids in zip(phrases, tokens.inner(list(phrases)), strict=True):
+        if not tokens.known(ids):
+            raise InputError(f"the phrase {phrase!r} has a token that the model does not know")
+        found[len(ids)][ids].append(phrase)
+    found = {n: same_length for n, same_length in found.items() if len(same_length) > 1}
+    if not found:
+        raise InputError("the phrase set is too small: it needs two phrases of equal token length")
+    return found

@@ -1,0 +1,1 @@
+"""Masked language models. Only this package knows how their families differ."""

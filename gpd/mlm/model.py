@@ -1,0 +1,145 @@
+"""Load, run and save a masked language model."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from transformers import AutoModel, AutoModelForMaskedLM
+from transformers.utils import logging
+
+from gpd.errors import InputError, first_line
+from gpd.files import replacing
+from gpd.mlm.batch import Batch, table
+from gpd.mlm.encoders import encoder_for
+from gpd.mlm.tokens import Tokens
+
+Pooling = Literal["pooler", "first", "mean"]
+
+_CPU_TOKENS = 2048  # large enough for the full matrix-multiply rate, small enough for the cache
+
+
+class MaskedLM:
+    """A model from the hub or a folder, in 32-bit floats, with dropout off."""
+
+    def __init__(self, source: str | Path, device: str | torch.device = "cpu") -> None:
+        self.tokens = Tokens(source)
+        self.device = torch.device(device)
+        self.model, missing = _load(AutoModelForMaskedLM, source)
+        if missing:
+            raise InputError(
+                f"{source} has no trained language-model head (it lacks {min(missing)}): "
+                "use the model that it was fine-tuned from"
+            )
+        self._restore_pooler(source)
+        self.model.to(self.device).eval()
+        self.encoder = encoder_for(self.model)
+        self._check_encoder(source)
+
+    @property
+    def pooling(self) -> Pooling:
+        """The pooling that reproduces the paper's Table 1."""
+        pretrained = self.model.config.model_type in ("bert", "albert")
+        return "pooler" if pretrained and self.model.base_model.pooler is not None else "first"
+
+    @property
+    def max_tokens(self) -> int:
+        """The longest input."""
+        stated = self.tokens.tokenizer.model_max_length
+        return int(min(stated, getattr(self.model.config, "max_position_embeddings", stated)))
+
+    @property
+    def batch_tokens(self) -> int:
+        """How many tokens to run at once, without gradients."""
+        if self.device.type != "cuda":
+            return _CPU_TOKENS
+        # A token needs about 24 hidden-size vectors of 4 bytes at once. Use a quarter of memory.
+        memory = torch.cuda.get_device_properties(self.device).total_memory
+        return int(min(memory // 4 // (96 * self.model.config.hidden_size), 2**17))
+
+    def features(self, ids: np.ndarray, wanted: np.ndarray) -> Tensor:
+        """The decoder's input at the wanted tokens, in reading order: [wanted token, width]."""
+        return self.encoder.features(Batch.of(ids, wanted, self.device))
+
+    def logits(self, features: Tensor, tokens: Tensor | None = None) -> Tensor:
+        """32-bit logits of the given tokens, or of the whole vocabulary: [..., token]."""
+        decoder = self.model.get_output_embeddings()
+        weight, bias = decoder.weight, decoder.bias
+        if tokens is not None:
+            weight, bias = weight.index_select(0, tokens), None if bias is None else bias[tokens]
+        with torch.autocast(self.device.type, enabled=False):
+            return F.linear(features.float(), weight, bias)
+
+    def vectors(self, ids: np.ndarray, poolings: Sequence[Pooling]) -> Tensor:
+        """Sentence vectors: [sequence, pooling, hidden]. The mean includes the special tokens."""
+        wanted = np.ones_like(ids, dtype=bool)
+        wanted[:, 1:] = "mean" in poolings
+        batch = Batch.of(ids, wanted, self.device)
+        states = batch.outputs.pad(self.encoder.states(batch))
+        filled = batch.outputs.filled[..., None]
+        pooled = {"first": states[:, 0], "mean": (states * filled).sum(1) / filled.sum(1)}
+        if "pooler" in poolings:
+            pooler = self.model.base_model.pooler
+            pooled["pooler"] = torch.tanh(getattr(pooler, "dense", pooler)(states[:, 0]))
+        return torch.stack([pooled[pooling] for pooling in poolings], dim=1)
+
+    def digest(self) -> str:
+        """A hash of the weights and the tokenizer's vocabulary."""
+        digest = hashlib.sha256(repr(sorted(self.tokens.tokenizer.get_vocab().items())).encode())
+        for weight in self.model.parameters():
+            digest.update(weight.detach().cpu().contiguous().numpy())
+        return digest.hexdigest()
+
+    def save(self, folder: Path) -> None:
+        """Write a checkpoint that plain `from_pretrained` loads, pooler and tokenizer included."""
+        with replacing(folder) as scratch:
+            self.model.save_pretrained(scratch)
+            self.tokens.tokenizer.save_pretrained(scratch)
+
+    def _restore_pooler(self, source: str | Path) -> None:
+        """The masked-LM classes drop the pooler, and a checkpoint without it gets a random one."""
+        base = self.model.base_model
+        if getattr(base, "pooler", False) is None:
+            full, missing = _load(AutoModel, source)
+            for name, module in full.named_children():
+                if name.startswith("pooler") and not missing:
+                    setattr(base, name, module)
+
+    @torch.no_grad()
+    def _check_encoder(self, source: str | Path) -> None:
+        """Refuse a model whose own forward pass gives other logits than the lean one."""
+        ids = table(self.tokens.sentences(["a short test"]))
+        plain = self.model(torch.from_numpy(ids).to(self.device)).logits[0]
+        try:
+            lean = self.logits(self.features(ids, ids >= 0))
+            agree = torch.allclose(lean, plain, atol=1e-2)
+        except (AttributeError, IndexError, RuntimeError):
+            agree = False
+        if not agree:
+            raise InputError(
+                f"{source}: the architecture {self.model.config.model_type} is not supported"
+            )
+
+
+def _load(auto_class: Any, source: str | Path) -> tuple[Any, set[str]]:
+    """A model and the names of the weights that its files lack."""
+    logging.disable_progress_bar()
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # it warns of the pooler and of missing weights: both are handled
+    try:
+        model, info = auto_class.from_pretrained(
+            source,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot load the model {source}: {first_line(error)}") from error
+    finally:
+        logging.set_verbosity(verbosity)
+    return model, set(info["missing_keys"])

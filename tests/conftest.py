@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import settings
+
+from gpd.mlm.model import MaskedLM
+from gpd.params import read_params
+from gpd.team import Team
+from tests.public import ROOT
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+DISTILBERT = "distilbert/distilbert-base-uncased"
+ALONE = Team(torch.device("cpu"))
+
+PHRASES = ["math", "poetry", "physics", "dance", "number theory", "folk music", "quantum physics"]
+PHRASES += ["modern art history", "theory of relativity"]
+TUPLES = [("he", "she"), ("man", "woman"), ("grandpa", "old lady"), ("boy", "girl")]
+TUPLES += [("king", "queen"), ("father", "mother")]
+PROMPTS = ["likes", "works in", "is good at", "studies", "teaches", "wrote about", "hates"]
+WORDS = "the of likes works in is good at studies teaches wrote about hates loves does".split()
+WORDS += "reads no never always modern pure applied folk early his her new old".split()
+
+
+def changed(section, **changes):
+    """A section of the shipped settings, with some of them changed."""
+    base = getattr(read_params(ROOT / "params.yaml"), section)
+    return type(base)(**base.model_dump() | changes)
+
+
+def phrase_table():
+    return pd.DataFrame({"phrase": PHRASES, "weight": np.arange(len(PHRASES)) % 3 * 2 + 1})
+
+
+def prompt_table():
+    return pd.DataFrame({"prompt": PROMPTS, "score": np.arange(len(PROMPTS))})
+
+
+def lean_score(cloze, prompt):
+    return cloze.losses(cloze.encode([prompt] * cloze.tuples), np.arange(cloze.tuples)).mean()
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Shared between tests: load another to train."""
+    return MaskedLM(TINY)

@@ -1,0 +1,108 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
+
+from gpd.errors import InputError
+from gpd.mlm.batch import table
+from gpd.mlm.model import MaskedLM
+from gpd.mlm.tokens import Tokens
+from tests.conftest import DISTILBERT, TINY
+
+SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4}
+FAMILIES = {
+    "bert": (TINY, {"intermediate_size": 48}),
+    "distilbert": (DISTILBERT, {"hidden_dim": 48}),
+    "albert": ("albert/albert-base-v2", {"intermediate_size": 48, "embedding_size": 16}),
+    "roberta": ("FacebookAI/roberta-base", {"intermediate_size": 48}),
+    "electra": (TINY, {"intermediate_size": 48, "embedding_size": 16}),  # takes the general path
+}
+SENTENCES = ["He is here.", "The grandmothers are counting polynomials.", "Yes"]
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def family(request, tmp_path_factory):
+    """A small random model with its family's real tokenizer, and a pooler where it has one."""
+    source, sizes = FAMILIES[request.param]
+    tokenizer, folder = AutoTokenizer.from_pretrained(source), tmp_path_factory.mktemp("model")
+    config = transformers.AutoConfig.for_model(
+        request.param, vocab_size=len(tokenizer), initializer_range=0.3, **SIZES, **sizes
+    )
+    torch.manual_seed(0)
+    pooled = request.param in ("bert", "albert")
+    auto = transformers.AutoModelForPreTraining if pooled else AutoModelForMaskedLM
+    auto.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@torch.no_grad()
+def test_logits_and_vectors_match_transformers(family):
+    lm, tokenizer = MaskedLM(family), AutoTokenizer.from_pretrained(family)
+    batch = tokenizer(SENTENCES, padding=True, return_tensors="pt")
+    ids, real = table(lm.tokens.sentences(SENTENCES)), batch["attention_mask"].bool()
+    wanted = real.numpy() & (np.arange(ids.shape[1]) % 2 == 1)
+    plain = AutoModelForMaskedLM.from_pretrained(family)(**batch).logits[wanted]
+    torch.testing.assert_close(lm.logits(lm.features(ids, wanted)), plain, atol=1e-4, rtol=0)
+
+    output = AutoModel.from_pretrained(family)(**batch)
+    states = output.last_hidden_state
+    paper = output.pooler_output if lm.pooling == "pooler" else states[:, 0]
+    mean = (states * real[..., None]).sum(1) / real.sum(1, keepdim=True)
+    torch.testing.assert_close(lm.vectors(ids, [lm.pooling])[:, 0], paper, atol=1e-4, rtol=0)
+    torch.testing.assert_close(lm.vectors(ids, ["mean"])[:, 0], mean, atol=1e-4, rtol=0)
+    assert (lm.pooling == "pooler") == (lm.model.config.model_type in ("bert", "albert"))
+
+
+def test_a_checkpoint_loads_plainly_with_its_pooler(family, tmp_path):
+    MaskedLM(family).save(tmp_path / "saved")
+    pooled = json.loads((family / "config.json").read_text())["model_type"] in ("bert", "albert")
+    for auto in (AutoModelForMaskedLM, AutoModel) if pooled else (AutoModelForMaskedLM,):
+        saved, info = auto.from_pretrained(tmp_path / "saved", output_loading_info=True)
+        assert not info["missing_keys"]
+        torch.testing.assert_close(saved.state_dict(), auto.from_pretrained(family).state_dict())
+    assert AutoTokenizer.from_pretrained(tmp_path / "saved").mask_token_id is not None
+
+
+def test_pieces_join_up_to_the_tokens_of_the_sentence(family):
+    tokens = Tokens(family)
+    (start,), (prompt, phrase) = tokens.opening(["Grandpa"]), tokens.inner(["likes", "topology"])
+    joined = tokens.before + start + prompt + phrase + tokens.full_stop + tokens.after
+    assert list(joined) == tokens.tokenizer("Grandpa likes topology.")["input_ids"]
+
+
+def test_a_typed_mask_token_stays_text(family):
+    tokens = Tokens(family)
+    assert tokens.mask not in tokens.inner([f"a {tokens.tokenizer.mask_token}"])[0]
+
+
+def test_a_model_with_no_mask_token_is_refused(tmp_path):
+    AutoTokenizer.from_pretrained("distilbert/distilgpt2").save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="has no mask token"):
+        MaskedLM(tmp_path)
+
+
+def test_a_model_with_no_head_is_refused(tiny, tmp_path):
+    AutoModel.from_pretrained(TINY).save_pretrained(tmp_path)
+    tiny.tokens.tokenizer.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="no trained language-model head"):
+        MaskedLM(tmp_path)
+
+
+def test_pickled_weights_are_refused(tiny, tmp_path):
+    tiny.save(tmp_path / "model")
+    (tmp_path / "model" / "model.safetensors").unlink()
+    torch.save(tiny.model.state_dict(), tmp_path / "model" / "pytorch_model.bin")
+    with pytest.raises(InputError, match="safetensors"):
+        MaskedLM(tmp_path / "model")
+
+
+def test_a_model_that_the_lean_pass_would_get_wrong_is_refused(tmp_path):
+    MaskedLM(TINY).save(tmp_path / "model")
+    config = tmp_path / "model" / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"is_decoder": True}))
+    with pytest.raises(InputError, match="not supported"):
+        MaskedLM(tmp_path / "model")
