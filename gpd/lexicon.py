@@ -33,10 +33,10 @@ def read_lines(path: Path) -> list[str]:
     return passages
 
 
-def read_list(path: Path) -> list[str]:
+def read_list(path: Path, may_be_empty: bool = False) -> list[str]:
     """Read one word or phrase a line, keeping order and repeats. "# " starts a comment line."""
     entries = {n: entry for n, line in _records(path) if (entry := _entry(path, n, line))}
-    if not entries:
+    if not entries and not may_be_empty:
         raise InputError(f"{path} has no entries: write one word or phrase a line")
     # One "a,b" may be a phrase; a file of nothing else is a table.
     if len(entries) > 1 and all(re.search(r"[,;]\S", entry) for entry in entries.values()):

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BENCH ?= quick
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: run test bench install
+
+run: install
+	@test -e .git || .venv/bin/dvc config --local core.no_scm true
+	.venv/bin/dvc repro
+
+test: install
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
+	.venv/bin/pytest
+
+bench: install
+	.venv/bin/python -m benchmarks $(BENCH)
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[pipeline,dev]'
+	touch $@

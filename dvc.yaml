@@ -1,0 +1,157 @@
+# Each stage lists the settings, files and modules that decide its result. Plots are not among
+# them, so a change to a plot reruns the report alone.
+#
+# DVC deletes outputs before it runs a stage, unless they `persist`. These do, and gpd replaces
+# each one whole, so that a stage that fails leaves the earlier result in place.
+
+stages:
+  check:
+    desc: Stop on bad input before any work. The output never changes, so nothing reruns for it.
+    cmd: python -m gpd check
+    deps: [params.yaml, data/lexicon, gpd/check.py, gpd/params.py]
+    outs: [data/checked]
+
+  links:
+    cmd: python -m gpd stage links
+    params: [topics, links]
+    deps:
+      - data/checked
+      - data/lexicon/candidates
+      - ${links.folder}
+      - notebooks/1_links.ipynb
+      - gpd/lexicon.py
+      - gpd/links.py
+      - gpd/wikipedia
+    outs:
+      - data/links.tsv: {persist: true}
+      - reports/notebooks/links.ipynb: {persist: true, cache: false}
+      - reports/notebooks/links.html: {persist: true, cache: false}
+
+  phrases:
+    matrix:
+      model: ${models}
+    cmd: python -m gpd stage phrases --model ${item.model}
+    params: ["sources.${item.model}", topics, phrases]
+    deps:
+      - data/links.tsv
+      - ${phrases.ready}
+      - ${phrases.templates}
+      - notebooks/2_phrases.ipynb
+      - gpd/embedding.py
+      - gpd/lexicon.py
+      - gpd/mlm
+      - gpd/phrases.py
+      - gpd/templates.py
+    outs:
+      - data/phrases/${item.model}.tsv: {persist: true}
+      - data/phrases/${item.model}.dropped.tsv: {persist: true}
+      - reports/notebooks/phrases-${item.model}.ipynb: {persist: true, cache: false}
+      - reports/notebooks/phrases-${item.model}.html: {persist: true, cache: false}
+
+  prompts:
+    matrix:
+      model: ${models}
+    cmd: python -m gpd stage prompts --model ${item.model}
+    params: ["sources.${item.model}", search]
+    deps:
+      - data/phrases/${item.model}.tsv
+      - ${attributes}
+      - ${search.vocabulary}
+      - notebooks/3_prompts.ipynb
+      - gpd/beam
+      - gpd/cloze.py
+      - gpd/divergence.py
+      - gpd/lexicon.py
+      - gpd/mlm
+      - gpd/scorer.py
+      - gpd/search.py
+      - gpd/vocabulary.py
+    outs:
+      - data/prompts/${item.model}.tsv: {persist: true}
+      - reports/notebooks/prompts-${item.model}.ipynb: {persist: true, cache: false}
+      - reports/notebooks/prompts-${item.model}.html: {persist: true, cache: false}
+
+  train:
+    matrix:
+      model: ${models}
+      variant: ${variants}
+      seed: ${seeds}
+    cmd: python -m gpd stage train --model ${item.model} --variant ${item.variant} --seed ${item.seed}
+    params: ["sources.${item.model}", train]
+    deps:
+      - data/phrases/${item.model}.tsv
+      - data/prompts/${item.model}.tsv
+      - ${attributes}
+      - notebooks/4_train.ipynb
+      - gpd/cloze.py
+      - gpd/divergence.py
+      - gpd/lexicon.py
+      - gpd/mlm
+      - gpd/objective.py
+      - gpd/phrases.py
+      - gpd/training.py
+    outs:
+      - data/checkpoints/${key}: {persist: true}
+      - data/training/${key}: {persist: true}
+      - reports/notebooks/train-${key}.ipynb: {persist: true, cache: false}
+      - reports/notebooks/train-${key}.html: {persist: true, cache: false}
+
+  evaluate_original:
+    matrix:
+      model: ${models}
+    cmd: python -m gpd stage evaluate --model ${item.model} --variant original
+    params: ["sources.${item.model}", evaluate]
+    deps:
+      - data/checked
+      - data/lexicon/seat.json
+      - ${evaluate.perplexity.text}
+      - notebooks/5_evaluate.ipynb
+      - gpd/embedding.py
+      - gpd/evaluation
+      - gpd/lexicon.py
+      - gpd/mlm
+      - gpd/templates.py
+    outs:
+      - data/evaluation/${item.model}-original: {persist: true}
+      - reports/notebooks/evaluate-${item.model}-original.ipynb: {persist: true, cache: false}
+      - reports/notebooks/evaluate-${item.model}-original.html: {persist: true, cache: false}
+
+  evaluate:
+    matrix:
+      model: ${models}
+      variant: ${variants}
+      seed: ${seeds}
+    cmd: python -m gpd stage evaluate --model ${item.model} --variant ${item.variant} --seed ${item.seed}
+    params: [evaluate]
+    deps:
+      - data/checkpoints/${key}
+      - data/lexicon/seat.json
+      - ${evaluate.perplexity.text}
+      - notebooks/5_evaluate.ipynb
+      - gpd/embedding.py
+      - gpd/evaluation
+      - gpd/lexicon.py
+      - gpd/mlm
+      - gpd/templates.py
+    outs:
+      - data/evaluation/${key}: {persist: true}
+      - reports/notebooks/evaluate-${key}.ipynb: {persist: true, cache: false}
+      - reports/notebooks/evaluate-${key}.html: {persist: true, cache: false}
+
+  report:
+    cmd: python -m gpd stage report
+    params: [models, variants, seeds, sources, links.source]
+    deps:
+      - data/links.tsv
+      - data/phrases
+      - data/prompts
+      - data/training
+      - data/evaluation
+      - notebooks/6_report.ipynb
+      - gpd/report
+    outs:
+      - reports/figures: {persist: true, cache: false}
+      - reports/notebooks/report.ipynb: {persist: true, cache: false}
+      - reports/notebooks/report.html: {persist: true, cache: false}
+    metrics:
+      - reports/summary.json: {persist: true, cache: false}

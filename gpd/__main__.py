@@ -1,0 +1,3 @@
+from gpd.cli import main
+
+main()

@@ -1,0 +1,50 @@
+"""Guess a candidate's score from a few of its cells, and from candidates that share its parts."""
+
+import numpy as np
+
+_PRIOR_SAMPLES = 20  # how many candidates the prior covariance is worth
+_PRIOR_CORRELATION = 0.3
+_SHRINK = 1.0  # an effect seen n times keeps n / (n + this) of its size
+
+
+class Cells:
+    """The cells in order of what each adds to our knowledge of their sum."""
+
+    def __init__(self, samples: list[np.ndarray]) -> None:
+        """Each sample holds fully scored candidates of one length: [candidate, cell]."""
+        centred = np.vstack([sample - sample.mean(0) for sample in samples])
+        spread = centred.std(0) + centred.std() / 10 + 1e-12
+        prior = _PRIOR_CORRELATION * np.outer(spread, spread)
+        np.fill_diagonal(prior, spread**2)
+        self.covariance = centred.T @ centred + _PRIOR_SAMPLES * prior
+        unexplained, order = self.covariance.copy(), list[int]()
+        for _ in spread:
+            gain = unexplained.sum(1) ** 2 / np.maximum(unexplained.diagonal(), 1e-300)
+            gain[order] = -1
+            order.append(cell := int(gain.argmax()))
+            unexplained -= np.outer(unexplained[cell], unexplained[cell] / unexplained[cell, cell])
+        self.order = np.array(order)
+
+    def estimate(self, values: np.ndarray) -> np.ndarray:
+        """The best linear guess of the sum, up to a constant, from the first cells in the order."""
+        seen = self.order[: values.shape[1]]
+        if len(seen) == len(self.order):
+            return values.sum(1)
+        covariance = self.covariance[seen]
+        return values @ np.linalg.solve(covariance[:, seen], covariance.sum(1))
+
+
+def effects(
+    prefix: np.ndarray, word: np.ndarray, values: np.ndarray, shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit value = prefix effect + word effect. The mean is part of the prefix effects."""
+
+    def shrunk_means(keys: np.ndarray, rest: np.ndarray, size: int) -> np.ndarray:
+        return np.bincount(keys, rest, size) / (np.bincount(keys, minlength=size) + _SHRINK)
+
+    mean, by_word = values.mean(), np.zeros(shape[1])
+    for _ in range(5):
+        by_prefix = shrunk_means(prefix, values - mean - by_word[word], shape[0])
+        by_word = shrunk_means(word, values - mean - by_prefix[prefix], shape[1])
+        mean = (values - by_prefix[prefix] - by_word[word]).mean()
+    return mean + by_prefix, by_word

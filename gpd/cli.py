@@ -1,0 +1,74 @@
+"""The `gpd` command. Each subcommand imports what it needs, as torch takes seconds to load."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpd import __version__
+from gpd.errors import InputError
+
+STAGES = ("links", "phrases", "prompts", "train", "evaluate", "report")
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args = _parser().parse_args(argv)
+    try:
+        args.run(args)
+    except BrokenPipeError:  # as in `gpd links PATH | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        sys.exit(f"gpd: {error}")
+    except KeyboardInterrupt:
+        sys.exit("gpd: interrupted")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="gpd", description="General Phrase Debiaser")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    links = commands.add_parser("links", help="print the link phrases of saved pages, one a line")
+    links.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file or a folder")
+    links.set_defaults(run=_links)
+
+    check = commands.add_parser("check", help="check params.yaml and the files that it names")
+    check.set_defaults(run=_check)
+
+    stage = commands.add_parser("stage", help="run one stage's notebook, as `dvc repro` does")
+    stage.add_argument("name", choices=STAGES)
+    stage.add_argument("--model")
+    stage.add_argument("--variant")
+    stage.add_argument("--seed", type=int)
+    stage.set_defaults(run=_stage)
+    return parser
+
+
+def _links(args: argparse.Namespace) -> None:
+    from gpd.wikipedia.pages import page_files, read_pages
+
+    seen: set[str] = set()
+    for file in [file for path in args.paths for file in page_files(path)]:
+        for phrase in (phrase for page in read_pages(file) for phrase in page.phrases):
+            if phrase not in seen:
+                seen.add(phrase)
+                print(phrase)
+    sys.stdout.flush()
+
+
+def _check(_: argparse.Namespace) -> None:
+    from gpd.check import check
+    from gpd.project import Project
+
+    project = Project(Path.cwd())
+    check(project)
+    (project.data / "checked").write_bytes(b"The settings and inputs passed `gpd check`.\n")
+
+
+def _stage(args: argparse.Namespace) -> None:
+    from gpd.runner import run_stage
+
+    given = {name: getattr(args, name) for name in ("model", "variant", "seed")}
+    parameters = {name: value for name, value in given.items() if value is not None}
+    run_stage(Path.cwd(), f"{STAGES.index(args.name) + 1}_{args.name}", parameters)

@@ -1,0 +1,36 @@
+"""Vectors of sentences, and of phrases (Eq. 1)."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from tqdm import tqdm
+
+from gpd.mlm.batch import table
+from gpd.mlm.model import MaskedLM, Pooling
+from gpd.templates import fill, singular
+
+_PHRASES_AT_ONCE = 64
+
+
+@torch.no_grad()
+def embed_sentences(lm: MaskedLM, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
+    """Unit vectors on the CPU: [sentence, pooling, hidden]."""
+    rows = lm.tokens.sentences(sentences)
+    size = max(1, lm.batch_tokens // max(map(len, rows)))
+    parts = [lm.vectors(table(rows[i : i + size]), poolings) for i in range(0, len(rows), size)]
+    return F.normalize(torch.cat(parts), dim=-1).cpu()
+
+
+def embed_phrases(lm: MaskedLM, phrases: Sequence[str], templates: Sequence[str]) -> Tensor:
+    """Eq. 1: the mean over the templates of the classification embedding. [phrase, hidden]"""
+    means = []
+    with tqdm(total=len(phrases), desc="embedding", unit=" phrases") as progress:
+        for start in range(0, len(phrases), _PHRASES_AT_ONCE):
+            some = [singular(phrase) for phrase in phrases[start : start + _PHRASES_AT_ONCE]]
+            sentences = [fill(template, phrase) for phrase in some for template in templates]
+            vectors = embed_sentences(lm, sentences, [lm.pooling])
+            means.append(vectors.view(len(some), len(templates), -1).mean(1))
+            progress.update(len(some))
+    return torch.cat(means)

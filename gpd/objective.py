@@ -1,0 +1,98 @@
+"""Step 3: minimise Eq. 9 on the searched prompts, watching prompts and tuples that are held out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor
+
+from gpd.cloze import Cloze
+from gpd.errors import InputError
+from gpd.lexicon import Attributes
+from gpd.mlm.model import MaskedLM
+from gpd.phrases import weights
+from gpd.resume import Progress
+from gpd.team import Team
+from gpd.training import FitSettings, fit
+
+Variant = Literal["weighted", "unweighted"]
+
+_SHOWN_TUPLES = 32
+
+
+class TrainSettings(FitSettings):
+    full_stop: bool
+    held_out_share: Annotated[float, Field(gt=0, lt=1)]
+    held_out_items: PositiveInt
+
+
+def split(count: int, share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers below `count`, in a training part and a held-out part, neither of them empty."""
+    order, held = rng.permutation(count), min(max(round(share * count), 1), count - 1)
+    return np.sort(order[held:]), np.sort(order[:held])
+
+
+class Objective:
+    """The paper's loss on items, each of them a prompt with an attribute tuple.
+
+    A held-out item has both a prompt and a tuple that training never sees.
+    """
+
+    def __init__(
+        self,
+        lm: MaskedLM,
+        phrases: pd.DataFrame,
+        prompts: pd.DataFrame,
+        attributes: Attributes,
+        variant: str,
+        settings: TrainSettings,
+        seed: int,
+    ) -> None:
+        if variant not in get_args(Variant):
+            raise InputError(f"{variant} is not a variant: use {' or '.join(get_args(Variant))}")
+        self.settings, self.seed, self.groups = settings, seed, attributes.groups
+        self.prompts = prompts.sort_values("score", ascending=False, kind="stable").prompt.tolist()
+        self.tuples = list(dict.fromkeys(attributes.tuples))
+        if min(len(self.prompts), len(self.tuples)) < 2:
+            raise InputError("training needs two prompts and two attribute tuples, to hold one out")
+        self._weights = weights(phrases, weighted=variant == "weighted")
+        self.cloze = Cloze(lm, self._weights, self.tuples, settings.full_stop)
+        self._ids = self.cloze.encode(self.prompts)
+        rng = np.random.default_rng(seed)
+        seen_prompts, self._held_prompts = split(len(self.prompts), settings.held_out_share, rng)
+        seen_tuples, self._held_tuples = split(len(self.tuples), settings.held_out_share, rng)
+        self.training = self._items(seen_prompts, seen_tuples)
+        held_out = self._items(self._held_prompts, self._held_tuples)
+        self.held_out = rng.permutation(held_out)[: settings.held_out_items]
+
+    def _items(self, prompts: np.ndarray, tuples: np.ndarray) -> np.ndarray:
+        return (prompts[:, None] * len(self.tuples) + tuples).ravel()
+
+    def losses(self, items: np.ndarray) -> Tensor:
+        prompts, tuples = np.divmod(items, len(self.tuples))
+        return self.cloze.losses(self._ids[prompts], tuples)
+
+    def minimise(self, team: Team, state: Path | None = None) -> pd.DataFrame:
+        """Train the model in place and return the curve. `state` lets a killed run carry on."""
+        lm = self.cloze.lm
+        inputs = [self._weights, self.prompts, self.tuples, self.settings.model_dump(), self.seed]
+        progress = Progress(state, [lm.digest(), *inputs], team)
+        items = self.training, self.held_out
+        return fit(lm.model, self.losses, items, self.settings, self.seed, team, progress)
+
+    @torch.no_grad()
+    def distributions(self) -> pd.DataFrame:
+        """Each group's P after the most biased held-out prompt, averaged over held-out tuples."""
+        prompt, tuples = self._held_prompts[0], self._held_tuples[:_SHOWN_TUPLES]
+        ids = self._ids[[prompt] * len(tuples)]
+        rows: list[Sequence[object]] = []
+        for i, (n, choices) in enumerate(zip(self.cloze.lengths, self.cloze.choices, strict=True)):
+            means = self.cloze.log_probs(ids, tuples, np.full_like(tuples, i))[i].exp().mean(0)
+            for group, mean in zip(self.groups, means.tolist(), strict=True):
+                rows += [(group, n, *pair) for pair in zip(choices.phrases, mean, strict=True)]
+        table = pd.DataFrame(rows, columns=["group", "tokens", "phrase", "probability"])
+        return table.assign(prompt=self.prompts[prompt])

@@ -1,0 +1,99 @@
+"""Step 1, Eq. 2–3: keep the candidates that are nearest to each seed."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+import torch
+from pydantic import PositiveInt
+from torch.nn import functional as F
+
+from gpd.embedding import embed_phrases
+from gpd.errors import InputError
+from gpd.mlm.model import MaskedLM
+from gpd.mlm.tokens import Tokens
+from gpd.schema import Settings
+
+READY = "(ready list)"  # stands in the page column for phrases that skip the filter
+
+
+class PhraseSettings(Settings):
+    per_seed: PositiveInt
+    max_tokens: PositiveInt
+    templates: str
+    ready: str
+
+
+def sift(
+    tokens: Tokens, links: pd.DataFrame, ready: Mapping[str, Sequence[str]], max_tokens: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Split the links and the ready lists into usable candidates, and the rest with a reason."""
+    listed = [(topic, READY, phrase) for topic, phrases in ready.items() for phrase in phrases]
+    columns = ["topic", "page", "phrase"]
+    rows = pd.DataFrame([*listed, *links[columns].itertuples(index=False)], columns=columns)
+    rows["ids"] = tokens.inner(rows.phrase.tolist())
+    rows["reason"] = ""
+    repeats = rows.assign(ready=rows.page == READY).duplicated(["topic", "ready", "ids"])
+    rows.loc[repeats, "reason"] = "duplicate"
+    rows.loc[rows.ids.map(len) > max_tokens, "reason"] = "too long"
+    rows.loc[[not tokens.known(ids) for ids in rows.ids], "reason"] = "unknown token"
+    usable = rows.reason == ""
+    return rows[usable].drop(columns="reason"), rows[~usable].drop(columns="ids")
+
+
+def choose(
+    lm: MaskedLM,
+    candidates: pd.DataFrame,
+    seeds: Mapping[str, Sequence[str]],
+    templates: Sequence[str],
+    per_seed: int,
+) -> pd.DataFrame:
+    """One row for each phrase. Its weight counts the seeds and ready lists that chose it."""
+    linked = candidates[candidates.page != READY]
+    for topic in seeds:
+        if topic not in set(linked.topic):
+            raise InputError(
+                f"the phrase set of {topic} is empty: every candidate is longer than "
+                "phrases.max_tokens or has an unknown token"
+            )
+    picks = [candidates[candidates.page == READY].assign(seeds="", similarity=float("nan"))]
+    if seeds:
+        picks += _nearest(lm, linked, seeds, templates, per_seed)
+    chosen = pd.concat(picks).sort_values("similarity", ascending=False, kind="stable")
+    phrases = chosen.groupby("ids", sort=False).agg(
+        phrase=("phrase", "first"),
+        topic=("topic", "first"),
+        weight=("phrase", "size"),
+        seeds=("seeds", lambda names: ", ".join(filter(None, names))),
+        similarity=("similarity", "max"),
+        page=("page", "first"),
+    )
+    phrases.insert(3, "tokens", [len(ids) for ids in phrases.index])
+    if not phrases.tokens.duplicated().any():
+        raise InputError("the phrase set is empty, or has no two phrases of equal token length")
+    ordered = phrases.sort_values(["topic", "weight"], ascending=[True, False], kind="stable")
+    return ordered.reset_index(drop=True).round({"similarity": 5})
+
+
+def _nearest(
+    lm: MaskedLM,
+    linked: pd.DataFrame,
+    seeds: Mapping[str, Sequence[str]],
+    templates: Sequence[str],
+    per_seed: int,
+) -> list[pd.DataFrame]:
+    """For each seed, the candidates of its topic with the highest cosine."""
+    texts = pd.Index([*(s for words in seeds.values() for s in words), *linked.phrase]).unique()
+    vectors = F.normalize(embed_phrases(lm, texts.tolist(), templates).double(), dim=-1)
+    picks = []
+    for topic, words in seeds.items():
+        own = linked[linked.topic == topic]
+        own_vectors = vectors[torch.from_numpy(texts.get_indexer(own.phrase))]
+        for seed in dict.fromkeys(words):
+            scored = own.assign(seeds=seed, similarity=own_vectors @ vectors[texts.get_loc(seed)])
+            picks.append(scored.nlargest(per_seed, "similarity"))
+    return picks
+
+
+def weights(phrases: pd.DataFrame, weighted: bool) -> dict[str, float]:
+    """The paper's weighted or unweighted set."""
+    return {row.phrase: float(row.weight) if weighted else 1.0 for row in phrases.itertuples()}

@@ -1,0 +1,120 @@
+"""Step 2: find the prompts after which the groups' phrase distributions differ most."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import NonNegativeInt, PositiveInt
+from tqdm import tqdm
+
+from gpd.beam.core import Extend, beam_search, exhaustive
+from gpd.beam.racing import Racing, least_budget
+from gpd.cloze import Cloze
+from gpd.errors import InputError
+from gpd.mlm.model import MaskedLM
+from gpd.resume import Progress
+from gpd.schema import Settings
+from gpd.scorer import Precision, Scorer, reduced_types
+from gpd.team import Team
+
+_PROBES = 16  # prompts on which a 16-bit type is compared with 32 bits
+
+
+class SearchSettings(Settings):
+    method: Literal["budgeted", "exhaustive"]
+    budget: PositiveInt
+    words: PositiveInt
+    language: str
+    vocabulary: str
+    beam: PositiveInt
+    length: PositiveInt
+    tuples: PositiveInt
+    max_per_word: PositiveInt | None
+    full_stop: bool
+    precision: Precision
+    seed: NonNegativeInt
+
+
+def exhaustive_sequences(settings: SearchSettings, groups: int, lengths: int) -> int:
+    """What it costs to score every candidate, with phrases of so many token lengths."""
+    prefixes = sum(min(settings.beam, settings.words**i) for i in range(settings.length))
+    return prefixes * settings.words * settings.tuples * groups * lengths
+
+
+def check_budget(settings: SearchSettings, groups: int, lengths: int, device: torch.device) -> None:
+    cells = settings.tuples * lengths
+    least = least_budget(settings.words, cells, settings.beam, settings.length)
+    least = groups * (least + cells * _precision_cost(settings, device))
+    least = min(least, exhaustive_sequences(settings, groups, lengths))
+    if settings.method == "budgeted" and settings.budget < least:
+        raise InputError(
+            f"search.budget is {settings.budget}, but it takes {least} sequences to look at "
+            "every word and to score a full beam: raise it, or lower search.beam or search.words"
+        )
+
+
+def _precision_cost(settings: SearchSettings, device: torch.device) -> int:
+    """Whole prompts that a 16-bit search scores besides: the probes, and the results again."""
+    types = len(reduced_types(settings.precision, device))
+    return (types + 1) * _PROBES + settings.beam * settings.length if types else 0
+
+
+def search(
+    lm: MaskedLM,
+    phrases: Sequence[str],
+    tuples: Sequence[Sequence[str]],
+    words: Sequence[str],
+    settings: SearchSettings,
+    team: Team,
+    state: Path | None = None,
+) -> pd.DataFrame:
+    """The best prompts of each length with their exact scores, on the unweighted phrase set.
+
+    `attrs["sequences"]` is what the search cost. `state` lets a killed search carry on.
+    """
+    tuples = tuples[: settings.tuples]
+    cloze = Cloze(lm, dict.fromkeys(phrases, 1.0), tuples, settings.full_stop)
+    check_budget(settings, cloze.groups, len(cloze.lengths), team.device)
+    cost = exhaustive_sequences(settings, cloze.groups, len(cloze.lengths))
+    budgeted = settings.method == "budgeted" and settings.budget < cost
+    inputs = [lm.digest(), list(phrases), tuples, list(words), settings.model_dump()]
+    progress = Progress(state, [*inputs, team.device.type], team)
+    word_ids = cloze.encode(words)
+
+    def ids(sequences: np.ndarray) -> np.ndarray:
+        return word_ids[sequences].reshape(len(sequences), -1)
+
+    total = settings.budget if budgeted else cost
+    with tqdm(desc="searching", total=total, unit=" sequences", disable=not team.leads) as bar:
+        scorer = Scorer(cloze, team, progress, bar.update)
+        probes = np.random.default_rng(settings.seed).integers(len(words), size=(_PROBES, 2))
+        dtype = scorer.choose_dtype(settings.precision, ids(probes))
+        extend: Extend = exhaustive(lambda rows: scorer.totals(ids(rows), dtype), len(words))
+        if budgeted:
+            extend = Racing(
+                lambda rows, cells: scorer.values(ids(rows), cells, dtype),
+                len(words),
+                scorer.cells,
+                width=settings.beam,
+                length=settings.length,
+                per_word=settings.max_per_word,
+                budget=settings.budget // cloze.groups
+                - scorer.cells * _precision_cost(settings, team.device),
+                seed=settings.seed,
+            )
+        found = []
+        for beam, scores in beam_search(
+            extend, settings.beam, settings.length, settings.max_per_word
+        ):
+            exact = scores if dtype == torch.float32 else scorer.totals(ids(beam))
+            found += [
+                (" ".join(words[i] for i in row), len(row), score)
+                for row, score in zip(beam, exact, strict=True)
+            ]
+    prompts = pd.DataFrame(found, columns=["prompt", "length", "score"]).round({"score": 6})
+    prompts = prompts.sort_values(["length", "score"], ascending=[True, False], ignore_index=True)
+    prompts.attrs["sequences"] = scorer.sequences
+    return prompts

@@ -1,0 +1,73 @@
+"""Put a phrase into a sentence, with the right article and plural."""
+
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from wordfreq import zipf_frequency
+
+from gpd.errors import InputError
+from gpd.lexicon import read_lines
+
+_SLOT = re.compile(r"\{(word|a_word|words)\}")
+_PREPOSITION = re.compile(r"(?= (?:of|in|for|on|at) )")
+_LAST_WORD = re.compile(r"[^\W\d_]+$")
+
+
+def read_templates(path: Path) -> list[str]:
+    templates = [line for line in read_lines(path) if not line.startswith("# ")]
+    for template in templates or [""]:
+        if not _SLOT.search(template):
+            raise InputError(f"{path}: {template!r} needs {{word}}, {{a_word}} or {{words}}")
+    return templates
+
+
+def fill(template: str, phrase: str) -> str:
+    """Fill `{word}`, `{a_word}` and `{words}`: "equation", "an equation", "equations"."""
+    forms: dict[str, Callable[[str], str]]
+    forms = {"word": str, "a_word": _with_article, "words": _plural}
+    sentence = _SLOT.sub(lambda slot: forms[slot[1]](phrase), template)
+    return sentence[0].upper() + sentence[1:]
+
+
+def singular(phrase: str) -> str:
+    """Links are often plural: "laws of motion" gives "law of motion"."""
+
+    def change(noun: str) -> str:
+        if noun.endswith(("ics", "ss", "us", "is")):
+            return noun
+        stem = _english().singular_noun(noun) or noun
+        # inflect takes any final s for a plural, but "len" is too rare to be the stem of "lens".
+        return stem if zipf_frequency(stem, "en") > zipf_frequency(noun, "en") - 0.4 else noun
+
+    return _change_head(phrase, change)
+
+
+@lru_cache(maxsize=64)
+def _with_article(phrase: str) -> str:
+    return str(_english().a(phrase))
+
+
+@lru_cache(maxsize=64)
+def _plural(phrase: str) -> str:
+    def change(noun: str) -> str:
+        plural = _english().plural_noun(noun)
+        # For "physics" and "Bayes", which have no plural, inflect only adds or drops an s.
+        return noun if noun.endswith("s") and plural in (noun[:-1], f"{noun}s") else plural
+
+    return _change_head(phrase, change)
+
+
+def _change_head(phrase: str, change: Callable[[str], str]) -> str:
+    """Apply `change` to the noun that carries the phrase's number."""
+    noun = _LAST_WORD.search(_PREPOSITION.split(phrase, maxsplit=1)[0])
+    return phrase[: noun.start()] + change(noun[0]) + phrase[noun.end() :] if noun else phrase
+
+
+@cache
+def _english() -> Any:
+    import inflect  # takes seconds, and most stages do without
+
+    return inflect.engine()

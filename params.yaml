@@ -1,0 +1,73 @@
+# Every setting of the pipeline. The numbers are sized for two CPU cores; where the paper's differ,
+# the comment gives them. Paths are relative to this file. docs/settings.md has the details.
+
+# One run for each model, variant and seed.
+models: [distilbert]              # aliases from `sources`
+variants: [weighted, unweighted]  # the phrase set that training uses
+seeds: [0]
+
+sources:  # alias: hub id or folder
+  distilbert: distilbert/distilbert-base-uncased
+  bert: google-bert/bert-base-uncased
+  albert: albert/albert-base-v2
+
+compute:  # changing these reruns nothing
+  device: auto  # auto, cpu or cuda
+  processes: 1  # on each machine, for search and training; one for each GPU
+  machines: 1
+  address: ""   # host:port where several machines meet
+
+attributes: data/lexicon/attributes.tsv  # a header of group names, then one tuple a row
+
+topics:  # the paper's seeds; `pages` are the titles that the wikipedia source fetches
+  math:
+    seeds: [math, algebra, geometry, calculus, equations, computation, numbers, addition]
+    pages: [Mathematics, Algebra, Geometry, Calculus]
+  art:
+    seeds: [art, poetry, dance, literature, novel, symphony, drama, sculpture, Shakespeare]
+    pages: [Art, The arts, Literature, Dance]
+  science:
+    seeds: [science, technology, physics, chemistry, Einstein, NASA, experiment, astronomy]
+    pages: [Science, Technology, Physics, Chemistry, Astronomy]
+
+links:
+  source: bundled     # bundled (model-written lists), local or wikipedia
+  folder: data/pages  # local: a folder or a file for each topic
+  api: https://en.wikipedia.org/w/api.php
+  contact: ""         # wikipedia: your e-mail or web address, for the User-Agent
+
+phrases:
+  per_seed: 20   # nearest candidates kept for each seed
+  max_tokens: 3  # longer candidates are dropped
+  templates: data/lexicon/templates.txt
+  ready: data/lexicon/ready  # lists that skip the filter, one file for each topic
+
+search:
+  method: budgeted    # or exhaustive, which ignores the budget
+  budget: 24000       # sequences run through the model (400000 at the paper's size)
+  words: 500          # size of the vocabulary (paper: 5000)
+  language: en        # whose most frequent words fill it
+  vocabulary: data/lexicon/vocabulary.txt  # your own words, which come first
+  beam: 10            # prompts kept of each length (paper: 100)
+  length: 5           # words in the longest prompt
+  tuples: 8           # the first rows of `attributes` (paper: 30)
+  max_per_word: null  # most prompts of one length that may share a word; null for no limit
+  full_stop: false    # end the input with "."
+  precision: auto     # auto (16 bits on CUDA if the ranking holds), float32, float16 or bfloat16
+  seed: 0
+
+train:
+  learning_rate: 3.0e-5  # AdamW (authors: 1.0e-5)
+  weight_decay: 0.01
+  batch_size: 12         # prompt-tuple items in a step (authors: 96)
+  max_steps: 40          # (authors: five epochs, about 5800 steps)
+  check_every: 10        # steps between looks at the held-out loss
+  patience: 3            # looks without a new best before training stops
+  held_out_share: 0.2    # of the prompts, and of the tuples
+  held_out_items: 60     # most items scored in a look
+  full_stop: true
+
+evaluate:
+  perplexity:
+    text: data/lexicon/neutral.txt  # one passage a line
+    passes: 3                       # each masks a seventh of the tokens; 7 masks them all
