@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
@@ -25,6 +26,9 @@ class _OwnKernel(AsyncKernelManager):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+        if os.name == "posix":  # sockets in a private folder, where TCP would open ports
+            self._sockets = TemporaryDirectory()
+            self.transport, self.ip = "ipc", f"{self._sockets.name}/kernel"
 
 
 def run_stage(root: Path, notebook: str, parameters: dict[str, Any]) -> None:
@@ -41,6 +45,7 @@ def run_stage(root: Path, notebook: str, parameters: dict[str, Any]) -> None:
 
 def _execute(path: Path, root: Path, parameters: dict[str, Any]) -> Any:
     """Progress goes to the terminal. A failure becomes one line."""
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:IProgress not found")
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
         notebook = papermill.execute_notebook(
