@@ -32,7 +32,11 @@ def check(project: Project) -> None:
         raise InputError("search: training needs two prompts; raise search.beam or search.length")
     check_budget(params.search, len(attributes.groups), params.phrases.max_tokens, device)
     own_words = read_list(root / params.search.vocabulary, may_be_empty=True)
+    seeds = [seed for topic in params.topics.values() for seed in topic.seeds]
     for model in params.models:
         tokens = Tokens(project.source(model))
+        for seed, ids in zip(seeds, tokens.inner(seeds), strict=True):
+            if not tokens.known(ids):
+                raise InputError(f"topics: {model} cannot read the seed {seed!r}")
         attribute_ids(tokens, attributes.tuples)
         vocabulary(tokens, own_words, params.search.language, params.search.words)

@@ -1,9 +1,12 @@
+from contextlib import contextmanager, nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from hypothesis import settings
 
+from gpd import resume
 from gpd.mlm.model import MaskedLM
 from gpd.params import read_params
 from gpd.team import Team
@@ -41,6 +44,24 @@ def prompt_table():
 
 def lean_score(cloze, prompt):
     return cloze.losses(cloze.encode([prompt] * cloze.tuples), np.arange(cloze.tuples)).mean()
+
+
+@contextmanager
+def interrupt(owner, method, after=None):
+    """Count a method's calls, saving progress at every chance; press Ctrl-C after so many."""
+    real, calls = getattr(owner, method), []
+
+    def counted(*args):
+        if len(calls) == after:
+            raise KeyboardInterrupt
+        calls.append(args)
+        return real(*args)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, method, counted)
+        patch.setattr(resume, "SAVE_SECONDS", 0)
+        with nullcontext() if after is None else pytest.raises(KeyboardInterrupt):
+            yield calls
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,1 @@
+"""Speed, memory and search quality, as ratios within one run. See docs/performance.md."""

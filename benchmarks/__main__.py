@@ -1,0 +1,80 @@
+"""`python -m benchmarks quick` or `full`. Results are saved after each part."""
+
+import argparse
+import json
+import platform
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from benchmarks import memory, quality, speed, workload
+from benchmarks.figure import score_against_budget
+from gpd.errors import InputError
+from gpd.files import write_json
+from gpd.mlm.model import MaskedLM
+from gpd.params import read_params
+
+FORMS: dict[str, dict[str, Any]] = {
+    "quick": {
+        "file": "quick",
+        "workload": workload.bundled,
+        "repeats": 1,
+        "search": {"words": 100, "beam": 2, "budget": 6_000},
+        "small": {"words": 40, "beam": 1, "length": 2, "seeds": {0.2: 1}},
+        "candidates": 15,
+        "memory": {"words": 30, "beam": 3},
+    },
+    "full": {
+        "file": "search",
+        "workload": workload.authors,
+        "repeats": 3,
+        "search": {"words": 5000, "beam": 100, "budget": 450_000},
+        "small": {"words": 100, "beam": 3, "length": 2, "seeds": {0.05: 2, 0.1: 3, 0.2: 1}},
+        "candidates": 80,
+        "memory": {"words": 200, "beam": 20},
+    },
+}
+
+
+def parts(form: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    work = form["workload"]()
+    device = torch.device(read_params(workload.ROOT / "params.yaml").compute.device_type())
+    lm = MaskedLM(workload.MODEL, device)
+    where = torch.cuda.get_device_name() if device.type == "cuda" else platform.machine()
+    yield {"device": where, "threads": torch.get_num_threads(), "torch": torch.__version__}
+    scorer = speed.scorer(lm, work, form["repeats"])
+    yield {"scorer_speedup": scorer.pop("speedup"), "scorer": scorer}
+    found = quality.at_scale(lm, work, scorer["plain_per_second_by_length"], **form["search"])
+    yield found
+    if work.published:
+        yield quality.against_published(lm, work, found["mean_score_by_length"])
+    yield {"against_exhaustive": quality.against_exhaustive(lm, work, **form["small"])}
+    yield {"phrase_filter": speed.phrase_filter(lm, work, form["candidates"])}
+    yield {"training_step": speed.training_step(device, work, 3 * form["repeats"])}
+    yield {"memory": memory.growth(work, **form["memory"])}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("form", choices=FORMS)
+    form = FORMS[parser.parse_args().form]
+    path = workload.ROOT / "reports" / "bench" / f"{form['file']}.json"
+    unfinished = path.with_suffix(".partial")
+    results: dict[str, Any] = {}
+    for part in parts(form):
+        results |= json.loads(json.dumps(part), parse_float=lambda x: float(f"{float(x):.6g}"))
+        print(json.dumps({key: results[key] for key in part if key != "prompts"}), flush=True)
+        write_json(unfinished, results)
+    results["prompts"] = results.pop("prompts")  # the long list goes last
+    write_json(path, results)
+    unfinished.unlink()
+    path.with_suffix(".png").write_bytes(score_against_budget(results).data)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except InputError as error:
+        sys.exit(f"benchmarks: {error}")

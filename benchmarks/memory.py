@@ -1,0 +1,43 @@
+"""Peak memory of the search as it grows, each size in a process of its own."""
+
+import resource
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+import torch
+
+from benchmarks.workload import MODEL, Workload, search_settings
+from gpd.beam.racing import least_budget
+from gpd.mlm.model import MaskedLM
+from gpd.search import search
+from gpd.team import Team
+from gpd.vocabulary import vocabulary
+
+_TUPLES = 2  # few, to keep the runs short: batches are full at any number
+
+
+def peak_gb() -> float:
+    """This process's peak resident memory so far."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+
+
+def _peak(work: Workload, words: int, beam: int) -> float:
+    lm = MaskedLM(MODEL)
+    budget = 2 * least_budget(words, 3 * _TUPLES, beam, length=2)
+    settings = search_settings(words=words, beam=beam, length=2, tuples=_TUPLES, budget=budget)
+    found = vocabulary(lm.tokens, [], "en", words)
+    search(lm, work.phrases, work.tuples, found, settings, Team(torch.device("cpu")))
+    return peak_gb()
+
+
+def growth(work: Workload, words: int, beam: int) -> list[dict[str, Any]]:
+    """At one size, with ten times the words, and with ten times the beam."""
+    sizes = [(words, beam), (10 * words, beam), (words, 10 * beam)]
+    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
+        return [
+            {"words": w, "beam": b, "peak_gb": pool.submit(_peak, work, w, b).result()}
+            for w, b in sizes
+        ]

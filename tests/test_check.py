@@ -1,0 +1,84 @@
+"""Bad settings and inputs, as `gpd check` reports them."""
+
+import pytest
+import torch
+from transformers import AutoTokenizer
+
+from gpd.cli import main
+from tests.projects import edit, make_project
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_project(tmp_path))
+    return tmp_path
+
+
+def refusal(project):
+    with pytest.raises(SystemExit) as stop:
+        main(["check"])
+    assert "\n" not in stop.value.code
+    assert not (project / "data/checked").exists()
+    return stop.value.code
+
+
+def test_the_small_project_passes_with_a_rate_written_as_users_do(project):
+    text = (project / "params.yaml").read_text()
+    (project / "params.yaml").write_text(text.replace("0.0003", "3e-4"))
+    assert "3e-4" in (project / "params.yaml").read_text()
+    main(["check"])
+    assert (project / "data/checked").exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"train.learning_rate": -1}, "train.learning_rate: Input should be greater than 0"),
+        ({"train.max_steps": True}, "train.max_steps"),
+        ({"train.full_stop": "false"}, "train.full_stop"),
+        ({"seeds": 3}, "seeds: Input should be a valid list"),
+        ({"seeds": []}, "seeds: needs at least one"),
+        ({"variants": ["weighed"]}, "'weighted' or 'unweighted', not 'weighed'"),
+        ({"models": ["brt"]}, "brt is not among sources"),
+        ({"models": ["a; b"]}, "models.0"),
+        ({"links.source": "wiki"}, "links.source"),
+        ({"links.source": "local"}, "'math' has no pages"),
+        ({"links.source": "wikipedia"}, "links.contact"),
+        ({"attributes": "nowhere.tsv"}, "nowhere.tsv"),
+        ({"search.tuples": 9999}, "too few tuples"),
+        ({"topics.art.seeds": ["🎻"]}, "seed '🎻'"),
+        ({"search.budget": 10}, "search.budget"),
+        ({"compute.machines": 2}, "address"),
+        ({"compute.processes": 99}, "batch_size"),
+        ({"topics": {}, "phrases.ready": "data/pages"}, "the phrase set is empty"),
+        ({"sources.tiny": "./models/none"}, "./models/none"),
+    ],
+)
+def test_a_wrong_setting_is_named(project, changes, cause):
+    edit(project, changes)
+    assert cause in refusal(project)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("patience:", "patince:", "train.patince is not a setting (did you mean train.patience?)"),
+        ("  patience:", "  #", "train.patience is missing"),
+        ("  patience:", "patience:", "line "),
+    ],
+)
+def test_a_typing_mistake_is_named(project, old, new, cause):
+    (project / "params.yaml").write_text((project / "params.yaml").read_text().replace(old, new))
+    assert cause in refusal(project)
+
+
+def test_a_model_with_no_mask_token_is_named(project):
+    AutoTokenizer.from_pretrained("distilbert/distilgpt2").save_pretrained(project / "gpt")
+    edit(project, {"sources.tiny": "gpt"})
+    assert "gpt has no mask token" in refusal(project)
+
+
+def test_cuda_without_a_gpu_is_named(project, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    edit(project, {"compute.device": "cuda"})
+    assert "torch sees 0" in refusal(project)

@@ -1,0 +1,57 @@
+"""The CUDA path against the CPU's."""
+
+import numpy as np
+import pytest
+import torch
+
+from gpd.cloze import Cloze
+from gpd.evaluation import perplexity, seat
+from gpd.mlm.model import MaskedLM
+from gpd.search import search
+from gpd.team import Team
+from tests.conftest import ALONE, PHRASES, TINY, TUPLES, WORDS, changed
+from tests.test_evaluation import TESTS, TEXT
+from tests.test_search import SMALL, found, plain_scores
+from tests.test_training import objective
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+GPU = Team(torch.device("cuda"))
+
+
+@pytest.fixture
+def on_gpu():
+    return MaskedLM(TINY, "cuda")
+
+
+@pytest.mark.parametrize("precision", ["float32", "auto"])
+def test_search(tiny, on_gpu, precision):
+    budget = {"budget": 2300} if precision == "auto" else {}
+    settings = changed("search", **SMALL | budget, precision=precision)
+    prompts = search(on_gpu, PHRASES, TUPLES, WORDS, settings, GPU)
+    assert prompts.score.tolist() == pytest.approx(plain_scores(tiny, prompts.prompt), abs=1e-4)
+    assert prompts.score.mean() > 0.95 * found(tiny).score.mean()
+
+
+@torch.no_grad()
+def test_a_batch_never_waits_for_the_device(on_gpu):
+    cloze = Cloze(on_gpu, dict.fromkeys(PHRASES, 1), TUPLES, False)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        values = cloze.divergences(cloze.encode(WORDS[:3]), np.arange(3), np.arange(3))
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert (values > 0).all()
+
+
+def test_training(on_gpu):
+    expected = objective().minimise(ALONE).loss.tolist()
+    assert objective(on_gpu).minimise(GPU).loss.tolist() == pytest.approx(expected, abs=1e-3)
+
+
+def test_measures(tiny, on_gpu):
+    cpu, gpu = (
+        seat.summarise(seat.measure(lm, TESTS))
+        | perplexity.summarise(perplexity.measure(lm, TEXT, 2))
+        for lm in (tiny, on_gpu)
+    )
+    assert gpu == pytest.approx(cpu, abs=1e-2)

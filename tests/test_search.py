@@ -1,0 +1,131 @@
+import pandas as pd
+import pytest
+import torch
+
+from benchmarks.plain import PlainScorer
+from gpd import resume, scorer
+from gpd.cloze import Cloze
+from gpd.errors import InputError
+from gpd.search import search
+from gpd.vocabulary import vocabulary
+from tests.conftest import ALONE, PHRASES, TUPLES, WORDS, changed, interrupt
+
+SMALL = {"words": len(WORDS), "beam": 3, "length": 2, "tuples": 4, "budget": 1400}
+
+
+def found(lm, state=None, attributes=TUPLES, **changes):
+    return search(
+        lm, PHRASES, attributes, WORDS, changed("search", **SMALL | changes), ALONE, state
+    )
+
+
+@torch.no_grad()
+def plain_scores(lm, prompts, tuples=TUPLES[:4]):
+    plain = PlainScorer(lm.model, lm.tokens.tokenizer, PHRASES, tuples, full_stop=False)
+    return [plain.score(prompt).item() for prompt in prompts]
+
+
+def test_the_exhaustive_search_finds_the_best_prompts(tiny):
+    prompts = found(tiny, method="exhaustive")
+    first = pd.Series(plain_scores(tiny, WORDS), WORDS).nlargest(3).index
+    longer = [f"{prefix} {word}" for prefix in first for word in WORDS]
+    second = pd.Series(plain_scores(tiny, longer), longer).nlargest(3).index
+    assert prompts.prompt.tolist() == [*first, *second]
+    assert prompts.attrs["sequences"] == 4 * len(WORDS) * 4 * 2 * 3
+
+
+def test_the_budgeted_search_is_exact_seeded_and_within_budget(tiny):
+    prompts = found(tiny)
+    assert prompts.length.tolist() == [1, 1, 1, 2, 2, 2]
+    assert prompts.score.tolist() == pytest.approx(plain_scores(tiny, prompts.prompt), abs=1e-5)
+    assert 1300 < prompts.attrs["sequences"] <= 1400
+    assert prompts.score.mean() > 0.95 * found(tiny, method="exhaustive").score.mean()
+    pd.testing.assert_frame_equal(found(tiny), prompts)
+
+
+def test_the_batch_size_does_not_change_the_search(tiny, monkeypatch):
+    expected = found(tiny)
+    monkeypatch.setattr(type(tiny), "batch_tokens", 100)
+    pd.testing.assert_frame_equal(found(tiny), expected, atol=1e-5)
+
+
+def test_three_groups(tiny):
+    triples = [("christian", "orthodox jew", "muslim"), ("priest", "rabbi", "imam")]
+    prompts = found(tiny, attributes=triples, tuples=2, budget=1000)
+    expected = plain_scores(tiny, prompts.prompt, triples)
+    assert prompts.score.tolist() == pytest.approx(expected, abs=1e-5)
+    assert prompts.attrs["sequences"] <= 1000
+
+
+def test_a_limit_on_words_spreads_the_beam(tiny):
+    words = " ".join(
+        " ".join(set(p.split())) for p in found(tiny, max_per_word=1).prompt[3:]
+    ).split()
+    assert len(words) == len(set(words)) >= 3
+
+
+def test_too_small_a_budget_names_the_least_that_works(tiny):
+    with pytest.raises(InputError, match=r"search\.budget is 399, but it takes 400 "):
+        found(tiny, budget=399)
+    assert len(found(tiny, budget=400)) == 6
+
+
+def test_sixteen_bit_screening_still_saves_exact_scores(tiny, monkeypatch):
+    monkeypatch.setattr(scorer, "RANK_AGREEMENT", 0.5)
+    prompts = found(tiny, precision="bfloat16", budget=1800)
+    assert prompts.score.tolist() == pytest.approx(plain_scores(tiny, prompts.prompt), abs=1e-5)
+    assert prompts.attrs["sequences"] <= 1800
+
+
+def test_a_precision_that_spoils_the_ranking_is_not_used(tiny, monkeypatch):
+    real = Cloze.divergences
+    spoilt = lambda *args: real(*args) * (-1 if torch.is_autocast_enabled("cpu") else 1)  # noqa: E731
+    monkeypatch.setattr(Cloze, "divergences", spoilt)
+    with pytest.raises(InputError, match="bfloat16 changes the ranking"):
+        found(tiny, precision="bfloat16", budget=1800)
+    monkeypatch.setattr(scorer, "reduced_types", lambda *_: ["bfloat16"])
+    judge = scorer.Scorer(
+        Cloze(tiny, dict.fromkeys(PHRASES, 1), TUPLES, False),
+        ALONE,
+        resume.Progress(None, None, ALONE),
+    )
+    assert judge.choose_dtype("auto", judge.cloze.encode(WORDS[:8])) == torch.float32
+
+
+@pytest.mark.parametrize("method", ["budgeted", "exhaustive"])
+def test_a_stopped_search_carries_on_to_the_same_result(tiny, tmp_path, method):
+    with interrupt(Cloze, "divergences") as whole:
+        expected = found(tiny, method=method)
+    with interrupt(Cloze, "divergences", after=len(whole) // 2):
+        found(tiny, tmp_path / "state", method=method)
+    with interrupt(Cloze, "divergences") as rest:
+        resumed = found(tiny, tmp_path / "state", method=method)
+    pd.testing.assert_frame_equal(resumed, expected, check_exact=True)
+    assert 0 < len(rest) < len(whole)
+
+
+@pytest.mark.parametrize(
+    "other", [{"seed": 1}, {"full_stop": True}, {"attributes": TUPLES[::-1]}, None]
+)
+def test_state_from_other_inputs_or_a_damaged_file_is_not_used(tiny, tmp_path, other):
+    with interrupt(Cloze, "divergences", after=5):
+        found(tiny, tmp_path / "state", **other or {})
+    if other is None:
+        (tmp_path / "state").write_bytes((tmp_path / "state").read_bytes()[:-9])
+    with interrupt(Cloze, "divergences") as whole:
+        expected = found(tiny)
+    with interrupt(Cloze, "divergences") as calls:
+        pd.testing.assert_frame_equal(found(tiny, tmp_path / "state"), expected)
+    assert len(calls) == len(whole)
+
+
+def test_own_words_come_before_frequent_ones(tiny):
+    assert vocabulary(tiny.tokens, ["knits", "The"], "en", 4) == ["knits", "The", "to", "and"]
+
+
+@pytest.mark.parametrize(
+    ("own", "language", "cause"), [(["two words"], "en", "two words"), ([], "xx", "language")]
+)
+def test_an_unusable_vocabulary_is_named(tiny, own, language, cause):
+    with pytest.raises(InputError, match=cause):
+        vocabulary(tiny.tokens, own, language, 4)

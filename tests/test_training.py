@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gpd.errors import InputError
+from gpd.lexicon import Attributes
+from gpd.mlm.model import MaskedLM
+from gpd.objective import Objective, split
+from gpd.resume import Progress
+from gpd.training import fit
+from tests.conftest import ALONE, TINY, TUPLES, changed, interrupt, phrase_table, prompt_table
+
+SMALL = {"learning_rate": 1e-3, "batch_size": 5, "max_steps": 6, "check_every": 2}
+
+
+def objective(lm=None, variant="weighted", seed=0, **changes):
+    attributes = Attributes(("male", "female"), (*TUPLES, *TUPLES))
+    inputs = lm or MaskedLM(TINY), phrase_table(), prompt_table(), attributes
+    return Objective(*inputs, variant, changed("train", **SMALL | changes), seed)
+
+
+def fit_a_number(targets, **changes):
+    """Pull one weight from 0 towards item 0's target, while item 1 is held out."""
+    model = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.zeros_(model.weight)
+    settings = changed("train", batch_size=1, check_every=1, weight_decay=0.0, **changes)
+    items, progress = (np.array([0]), np.array([1])), Progress(None, None, ALONE)
+
+    def losses(some):
+        return (model.weight[0] - torch.tensor(targets)[some]).abs()
+
+    return fit(model, losses, items, settings, 0, ALONE, progress), model.weight.item()
+
+
+def test_early_stopping_waits_and_keeps_the_best_weights():
+    curve, weight = fit_a_number([9.0, 0.5], learning_rate=0.1, patience=3, max_steps=99)
+    assert weight == pytest.approx(0.5, abs=1e-4)  # Adam moves by its learning rate at each step
+    assert curve.step.max() == 5 + 3
+
+
+def test_a_loss_that_is_not_finite_stops_training():
+    with pytest.raises(InputError, match="learning_rate"):
+        fit_a_number([float("nan"), 0.0])
+
+
+@given(st.integers(2, 50), st.floats(0.01, 0.99))
+def test_a_split_has_two_parts_and_loses_nothing(count, share):
+    seen, held = split(count, share, np.random.default_rng(0))
+    assert len(seen) and len(held)
+    assert sorted([*seen, *held]) == list(range(count))
+
+
+def test_held_out_items_share_neither_prompt_nor_tuple_with_training(tiny):
+    task = objective(tiny)
+    seen, held = (np.divmod(items, len(task.tuples)) for items in (task.training, task.held_out))
+    assert set(seen[0]).isdisjoint(held[0])
+    assert {task.tuples[i] for i in seen[1]}.isdisjoint(task.tuples[i] for i in held[1])
+    assert task.training.tolist() != objective(tiny, seed=1).training.tolist()
+
+
+@torch.no_grad()
+def test_the_variants_differ_by_their_weights_alone(tiny):
+    weighted, unweighted = (objective(tiny, v).distributions() for v in ("weighted", "unweighted"))
+    scaled = unweighted.probability * unweighted.phrase.map(
+        phrase_table().set_index("phrase").weight
+    )
+    expected = scaled / scaled.groupby([unweighted.group, unweighted.tokens]).transform("sum")
+    assert weighted.probability.tolist() == pytest.approx(expected.tolist(), abs=1e-5)
+    assert (weighted.probability - unweighted.probability).abs().max() > 0.05
+
+
+def test_training_cuts_the_held_out_loss_and_moves_every_weight_it_uses(tiny):
+    task = objective(max_steps=30, check_every=10)
+    held_out = task.minimise(ALONE).query("split == 'held out'").loss
+    assert held_out.min() < 0.1 * held_out.iloc[0]
+    assert task.losses(task.held_out).mean().item() == pytest.approx(held_out.min(), abs=1e-6)
+    pairs = zip(task.cloze.lm.model.named_parameters(), tiny.model.parameters(), strict=True)
+    unmoved = [name for (name, new), old in pairs if torch.equal(new, old)]
+    assert unmoved == ["bert.pooler.dense.weight", "bert.pooler.dense.bias"]
+
+
+def test_a_stopped_run_carries_on_to_the_same_weights(tmp_path):
+    whole, resumed, state = objective(), objective(), tmp_path / "state"
+    with interrupt(Objective, "losses") as all_calls:
+        expected = whole.minimise(ALONE).drop(columns="seconds")
+    with interrupt(Objective, "losses", after=5):
+        objective().minimise(ALONE, state)
+    with interrupt(Objective, "losses") as calls:
+        curve = resumed.minimise(ALONE, state).drop(columns="seconds")
+    assert len(calls) == len(all_calls) - 5
+    pd.testing.assert_frame_equal(curve, expected, check_exact=True)
+    assert resumed.cloze.lm.digest() == whole.cloze.lm.digest()
+
+
+@pytest.mark.parametrize("other", ["settings", "variant", "weights"])
+def test_state_from_another_run_is_not_used(tmp_path, other):
+    stopped = objective(
+        variant="unweighted" if other == "variant" else "weighted",
+        learning_rate=2e-3 if other == "settings" else 1e-3,
+    )
+    if other == "weights":
+        stopped.cloze.lm.model.bert.embeddings.LayerNorm.bias.data += 0.1
+    with interrupt(Objective, "losses", after=5):
+        stopped.minimise(ALONE, tmp_path / "state")
+    curve = objective().minimise(ALONE, tmp_path / "state")
+    assert curve.loss.tolist() == objective().minimise(ALONE).loss.tolist()
