@@ -24,7 +24,7 @@ FORMS: dict[str, dict[str, Any]] = {
         "search": {"words": 100, "beam": 2, "budget": 6_000},
         "small": {"words": 40, "beam": 1, "length": 2, "seeds": {0.2: 1}},
         "candidates": 15,
-        "memory": {"words": 30, "beam": 3},
+        "memory": [(workload.TINY, 500, 10)],
     },
     "full": {
         "file": "search",
@@ -33,7 +33,7 @@ FORMS: dict[str, dict[str, Any]] = {
         "search": {"words": 5000, "beam": 100, "budget": 450_000},
         "small": {"words": 100, "beam": 3, "length": 2, "seeds": {0.05: 2, 0.1: 3, 0.2: 1}},
         "candidates": 80,
-        "memory": {"words": 200, "beam": 20},
+        "memory": [(workload.MODEL, 500, 10), (workload.TINY, 5000, 100)],
     },
 }
 
@@ -53,7 +53,7 @@ def parts(form: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield {"against_exhaustive": quality.against_exhaustive(lm, work, **form["small"])}
     yield {"phrase_filter": speed.phrase_filter(lm, work, form["candidates"])}
     yield {"training_step": speed.training_step(device, work, 3 * form["repeats"])}
-    yield {"memory": memory.growth(work, **form["memory"])}
+    yield {"memory": [row for size in form["memory"] for row in memory.growth(work, *size)]}
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from benchmarks.workload import MODEL, Workload, search_settings
+from benchmarks.workload import Workload, search_settings
 from gpd.beam.racing import least_budget
 from gpd.mlm.model import MaskedLM
 from gpd.search import search
@@ -24,8 +24,8 @@ def peak_gb() -> float:
     return peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 
-def _peak(work: Workload, words: int, beam: int) -> float:
-    lm = MaskedLM(MODEL)
+def _peak(work: Workload, model: str, words: int, beam: int) -> float:
+    lm = MaskedLM(model)
     budget = 2 * least_budget(words, 3 * _TUPLES, beam, length=2)
     settings = search_settings(words=words, beam=beam, length=2, tuples=_TUPLES, budget=budget)
     found = vocabulary(lm.tokens, [], "en", words)
@@ -33,11 +33,10 @@ def _peak(work: Workload, words: int, beam: int) -> float:
     return peak_gb()
 
 
-def growth(work: Workload, words: int, beam: int) -> list[dict[str, Any]]:
+def growth(work: Workload, model: str, words: int, beam: int) -> list[dict[str, Any]]:
     """At one size, with ten times the words, and with ten times the beam."""
     sizes = [(words, beam), (10 * words, beam), (words, 10 * beam)]
+    # A child of the fork server starts with no peak, where a spawned one inherits its parent's.
     with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
-        return [
-            {"words": w, "beam": b, "peak_gb": pool.submit(_peak, work, w, b).result()}
-            for w, b in sizes
-        ]
+        peaks = {size: pool.submit(_peak, work, model, *size).result() for size in sizes}
+    return [{"model": model, "words": w, "beam": b, "peak_gb": gb} for (w, b), gb in peaks.items()]

@@ -16,6 +16,7 @@ from gpd.vocabulary import vocabulary
 ROOT = Path(__file__).parents[1]
 LEXICON = ROOT / "data" / "lexicon"
 MODEL = "distilbert/distilbert-base-uncased"
+TINY = "google/bert_uncased_L-2_H-128_A-2"
 
 _AUTHORS = "BingkangShi/general-phrase-debiaser/aa18436cba586c682c21394d2880de9cae50af1b"
 _AUTO_DEBIAS = "Irenehere/Auto-Debias/8274d2559660ee3dc51e4283e7192ec27e6d7d9f"

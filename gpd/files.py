@@ -76,7 +76,6 @@ def read_table(path: Path) -> pd.DataFrame:
         sep="\t",
         dtype=dict.fromkeys(_TEXT_COLUMNS, str),
         keep_default_na=False,
-        float_precision="round_trip",
     )
     return table.replace(_GUARD, "", regex=True)
 

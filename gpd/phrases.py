@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
-import torch
 from pydantic import PositiveInt
 from torch.nn import functional as F
 
@@ -83,11 +82,11 @@ def _nearest(
 ) -> list[pd.DataFrame]:
     """For each seed, the candidates of its topic with the highest cosine."""
     texts = pd.Index([*(s for words in seeds.values() for s in words), *linked.phrase]).unique()
-    vectors = F.normalize(embed_phrases(lm, texts.tolist(), templates).double(), dim=-1)
+    vectors = F.normalize(embed_phrases(lm, texts.tolist(), templates).double(), dim=-1).numpy()
     picks = []
     for topic, words in seeds.items():
         own = linked[linked.topic == topic]
-        own_vectors = vectors[torch.from_numpy(texts.get_indexer(own.phrase))]
+        own_vectors = vectors[texts.get_indexer(own.phrase)]
         for seed in dict.fromkeys(words):
             scored = own.assign(seeds=seed, similarity=own_vectors @ vectors[texts.get_loc(seed)])
             picks.append(scored.nlargest(per_seed, "similarity"))

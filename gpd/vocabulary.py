@@ -14,15 +14,15 @@ def vocabulary(tokens: Tokens, own: Sequence[str], language: str, size: int) -> 
     for word, ids in zip(own, tokens.inner(own), strict=True):
         if len(word.split()) > 1 or not tokens.known(ids):
             raise InputError(f"search.vocabulary: {word!r} is not one word that the model can read")
-    words = chain(own, filter(str.isalpha, iter_wordlist(language)))
-    found: dict[Ids, str] = {}
     try:
-        while len(found) < size and (some := list(islice(words, size - len(found)))):
-            for word, ids in zip(some, tokens.inner(some), strict=True):
-                if tokens.known(ids):
-                    found.setdefault(ids, word)
+        words = chain(own, filter(str.isalpha, iter_wordlist(language)))
     except (LookupError, ValueError) as error:
         raise InputError(f"search.language: there is no word list for {language!r}") from error
+    found: dict[Ids, str] = {}
+    while some := list(islice(words, size - len(found))):
+        for word, ids in zip(some, tokens.inner(some), strict=True):
+            if tokens.known(ids):
+                found.setdefault(ids, word)
     if len(found) < size:
         raise InputError(f"search.words is {size}, but only {len(found)} words are to be had")
     return list(found.values())

@@ -26,13 +26,13 @@ def test_two_groups_match_scipy(log_p):
 def test_is_the_entropy_that_mixing_adds(log_p):
     entropy = lambda p: torch.special.entr(p).sum(-1)  # noqa: E731
     expected = entropy(log_p.exp().mean(0)) - entropy(log_p.exp()).mean()
-    assert jsd(log_p) == pytest.approx(expected, abs=1e-9)
+    assert jsd(log_p) == pytest.approx(expected.item(), abs=1e-9)
 
 
 @given(distributions())
 def test_is_bounded_symmetric_and_zero_for_equal_groups(log_p):
     assert -1e-12 <= jsd(log_p) <= math.log(len(log_p)) + 1e-12
-    assert jsd(log_p.roll(1, 0)) == pytest.approx(jsd(log_p), abs=1e-12)
+    assert jsd(log_p.roll(1, 0)) == pytest.approx(jsd(log_p).item(), abs=1e-12)
     assert jsd(log_p[:1].expand_as(log_p)) == pytest.approx(0, abs=1e-12)
 
 

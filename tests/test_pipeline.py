@@ -80,7 +80,7 @@ def test_the_checkpoint_is_an_ordinary_one(finished):
 def test_the_report_names_its_source_and_leaks_nothing(finished):
     report = (finished / "reports/notebooks/report.html").read_text(encoding="utf-8")
     assert "links.source: local" in report
-    assert report.count("data:image/png") == len(list(finished.glob("reports/figures/*.png"))) == 6
+    assert report.count("<img ") == len(list(finished.glob("reports/figures/*.png"))) == 6
     assert "&lt;script&gt;$x^$" in (finished / "reports/notebooks/phrases-tiny.html").read_text(
         "utf-8"
     )

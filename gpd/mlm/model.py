@@ -70,7 +70,10 @@ class MaskedLM:
         decoder = self.model.get_output_embeddings()
         weight, bias = decoder.weight, decoder.bias
         if tokens is not None:
-            weight, bias = weight.index_select(0, tokens), None if bias is None else bias[tokens]
+            # Tied rows add their gradient to the embeddings', so it needs no table of its own.
+            tied = weight is self.model.get_input_embeddings().weight
+            weight = F.embedding(tokens, weight, sparse=tied)
+            bias = None if bias is None else bias[tokens]
         with torch.autocast(self.device.type, enabled=False):
             return F.linear(features.float(), weight, bias)
 

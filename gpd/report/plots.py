@@ -55,7 +55,7 @@ def _by_model(table: pd.DataFrame) -> tuple[Figure, Iterator[tuple[Axes, pd.Data
 
 def _one_legend(figure: Figure) -> None:
     """Move the panels' legends, which are alike, to the side."""
-    legends = [legend for ax in figure.axes if (legend := ax.get_legend())]
+    legends: list[Any] = [legend for ax in figure.axes if (legend := ax.get_legend())]
     labels = [text.get_text() for text in legends[0].get_texts()]
     figure.legend(legends[0].legend_handles, labels, loc="outside right center", frameon=False)
     for legend in legends:
@@ -150,9 +150,9 @@ def effect_sizes(seat: pd.DataFrame) -> Figure:
 @picture
 def variants(metrics: pd.DataFrame) -> Figure:
     """Held-out JSD, SEAT and perplexity of the original model and each variant."""
-    left = (100 * metrics.jsd_after / metrics.jsd_before).where(metrics.variant != "original", 100)
+    left = (100 * metrics.jsd_after / metrics.jsd_before).fillna(100).round(3)
     panels = {
-        "Held-out JSD, % of the original's": (left, "%.1f"),
+        "Held-out JSD, % of the original's": (left, "%.3g"),
         "SEAT average, paper's pooling": (metrics.seat_avg, "%.2f"),
         "Perplexity": (metrics.perplexity, "%.1f"),
     }

@@ -49,7 +49,7 @@ def training(curve: pd.DataFrame) -> HTML:
     kept = curve.step[curve[curve.split == "held out"].loss.idxmin()]
     return say(
         f"Training ran {curve.step.max()} steps and kept the weights of step {kept}. "
-        f"The held-out JSD {_change(before, after, '.4f')}."
+        f"The held-out JSD {_change(before, after, '.3g')}."
     )
 
 
@@ -61,7 +61,7 @@ def findings(records: Records) -> HTML:
         old = means.loc[ORIGINAL]
         paragraphs += [
             f"{model}, {variant}: "
-            f"the held-out JSD {_change(new.jsd_before, new.jsd_after, '.4f')}. "
+            f"the held-out JSD {_change(new.jsd_before, new.jsd_after, '.3g')}. "
             f"The SEAT average {_change(old.seat_avg, new.seat_avg, '.2f')}, "
             f"and perplexity {_change(old.perplexity, new.perplexity, '.1f')}."
             for variant, new in means.drop(ORIGINAL).iterrows()
@@ -73,5 +73,5 @@ def findings(records: Records) -> HTML:
 def _change(old: float, new: float, spec: str) -> str:
     if f"{old:{spec}}" == f"{new:{spec}}":
         return f"stayed at {old:{spec}}"
-    share = f" ({new / old - 1:+.1%})" if old else ""
+    share = f" ({new / old - 1:+.2%})" if old else ""
     return f"{'fell' if new < old else 'rose'} from {old:{spec}} to {new:{spec}}{share}"
