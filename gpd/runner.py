@@ -58,6 +58,7 @@ def _execute(path: Path, root: Path, parameters: dict[str, Any]) -> Any:
             progress_bar=False,
             stderr_file=sys.stderr,
             start_timeout=300,
+            shutdown_kernel="immediate",  # asked politely, an interrupted kernel prints a trace
         )
     except papermill.PapermillExecutionError as error:
         if error.ename == InputError.__name__:

@@ -1,7 +1,18 @@
+import os
+import signal
+
 import nbformat
 import pytest
 
 from gpd.cli import main
+from tests.projects import start
+
+
+def write_notebook(root, *cells):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code) for code in cells])
+    notebook.metadata.language_info = {"name": "python"}
+    (root / "notebooks").mkdir()
+    nbformat.write(notebook, root / "notebooks/1_links.ipynb")
 
 
 def test_links_prints_each_phrase_once(tmp_path, capsys):
@@ -23,11 +34,24 @@ def test_links_names_a_missing_page_before_it_prints(tmp_path, capsys):
     [("raise SystemExit(0)", "exited before its last cell"), ("1 / 0", "ZeroDivisionError")],
 )
 def test_a_notebook_that_stops_short_fails_and_saves_nothing(tmp_path, monkeypatch, code, cause):
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(c) for c in (code, "2")])
-    notebook.metadata.language_info = {"name": "python"}
-    (tmp_path / "notebooks").mkdir()
-    nbformat.write(notebook, tmp_path / "notebooks/1_links.ipynb")
+    write_notebook(tmp_path, code, "2")
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SystemExit, match=cause):
         main(["stage", "links"])
     assert not (tmp_path / "reports").exists()
+
+
+def test_ctrl_c_is_one_line_and_leaves_no_kernel(tmp_path):
+    waiting = (
+        "import os, sys, time; print(os.getpid(), file=sys.stderr, flush=True); time.sleep(99)"
+    )
+    write_notebook(tmp_path, waiting)
+    with start(tmp_path, "gpd", "stage", "links") as stage:
+        kernel = int(next(line for line in stage.stdout if line.strip().isdigit()))
+        os.killpg(stage.pid, signal.SIGINT)
+        output = stage.communicate(timeout=60)[0]
+    assert "interrupted" in output and output.count("\n") == 1, output
+    assert stage.returncode != 0
+    assert not (tmp_path / "reports").exists()
+    with pytest.raises(ProcessLookupError):
+        os.kill(kernel, 0)

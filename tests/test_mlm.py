@@ -10,7 +10,8 @@ from gpd.errors import InputError
 from gpd.mlm.batch import table
 from gpd.mlm.model import MaskedLM
 from gpd.mlm.tokens import Tokens
-from tests.conftest import DISTILBERT, TINY
+from tests.conftest import ALONE, DISTILBERT, TINY
+from tests.test_training import objective
 
 SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4}
 FAMILIES = {
@@ -64,7 +65,17 @@ def test_a_checkpoint_loads_plainly_with_its_pooler(family, tmp_path):
         saved, info = auto.from_pretrained(tmp_path / "saved", output_loading_info=True)
         assert not info["missing_keys"]
         torch.testing.assert_close(saved.state_dict(), auto.from_pretrained(family).state_dict())
-    assert AutoTokenizer.from_pretrained(tmp_path / "saved").mask_token_id is not None
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "saved")
+    assert tokenizer.mask_token_id in tokenizer(f"a {tokenizer.mask_token}")["input_ids"]
+
+
+def test_training_lowers_the_loss_and_the_checkpoint_keeps_it(family, tmp_path):
+    task = objective(MaskedLM(family))
+    held_out = task.minimise(ALONE).query("split == 'held out'").loss
+    task.cloze.lm.save(tmp_path / "saved")
+    reloaded = objective(MaskedLM(tmp_path / "saved")).losses(task.held_out).mean().item()
+    assert reloaded == pytest.approx(held_out.min(), abs=1e-5)
+    assert reloaded < 0.99 * held_out.iloc[0]
 
 
 def test_pieces_join_up_to_the_tokens_of_the_sentence(family):
