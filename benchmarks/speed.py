@@ -4,15 +4,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import torch
+from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.plain import PlainScorer
 from benchmarks.workload import LEXICON, MODEL, Workload, candidates
 from gpd.cloze import Cloze
+from gpd.mlm import linear
 from gpd.mlm.model import MaskedLM
 from gpd.phrases import choose, sift
 from gpd.resume import Progress
@@ -29,9 +32,16 @@ def seconds(job: Callable[..., object], *args: Any) -> float:
     return time.perf_counter() - start
 
 
+@contextmanager
+def stock_kernels() -> Iterator[None]:
+    """The matrix products that PyTorch uses when left alone."""
+    with patch.object(linear, "WIDE", False):
+        yield
+
+
 def operations(job: Callable[..., object], *args: Any) -> int:
     """The floating-point operations in a job's matrix products."""
-    with FlopCounterMode(display=False) as counter:
+    with stock_kernels(), FlopCounterMode(display=False) as counter:  # it cannot count oneDNN's
         job(*args)
     return counter.get_total_flops()
 
@@ -39,11 +49,11 @@ def operations(job: Callable[..., object], *args: Any) -> int:
 @contextmanager
 def matmul_rate(device: torch.device) -> Iterator[list[float]]:
     """Operations a second in a large 32-bit product, sampled before and after the block."""
-    a, b = torch.randn(4096, 768, device=device), torch.randn(768, 3072, device=device)
-    out, work = a @ b, 2 * a.numel() * b.shape[1]
+    a, b = torch.randn(2048, 3072, device=device), torch.randn(768, 3072, device=device)
+    rows = a.to_mkldnn() if linear.WIDE and a.is_cpu else a
 
     def sample() -> list[float]:
-        return [work / seconds(lambda: torch.mm(a, b, out=out)) for _ in range(7)]
+        return [2 * a.numel() * len(b) / seconds(F.linear, rows, b) for _ in range(15)]
 
     rates = sample()
     yield rates
@@ -77,13 +87,16 @@ def scorer(lm: MaskedLM, work: Workload, repeats: int) -> dict[str, Any]:
     with matmul_rate(lm.device) as rates:
         for length in [1, 2, 3, 4, 5] * repeats:
             prompts = [" ".join(rng.choice(work.words, length)) for _ in range(2)]
-            rows.append((prompts, length, seconds(run_lean, prompts), seconds(run_plain, prompts)))
-    times = pd.DataFrame(rows, columns=["prompts", "length", "lean", "plain"])
+            with stock_kernels():
+                stock = seconds(run_plain, prompts), seconds(run_lean, prompts)
+            rows.append((prompts, length, seconds(run_lean, prompts), *stock))
+    times = pd.DataFrame(rows, columns=["prompts", "length", "lean", "plain", "lean_stock"])
     checked = [prompts[0] for prompts in times.prompts[:5]]
     sequences = 2 * lean.cells * lean.cloze.groups
     done = sum(operations(run_lean, prompts) for prompts in times.prompts)
     return {
         "speedup": times.plain.sum() / times.lean.sum(),
+        "speedup_on_stock_kernels": times.plain.sum() / times.lean_stock.sum(),
         "lean_per_second": sequences / times.lean.mean(),
         "plain_per_second": sequences / times.plain.mean(),
         "plain_per_second_by_length": (sequences / times.groupby("length").plain.mean()).tolist(),

@@ -3,41 +3,17 @@ import json
 import numpy as np
 import pytest
 import torch
-import transformers
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
 from gpd.errors import InputError
+from gpd.mlm import linear
 from gpd.mlm.batch import table
 from gpd.mlm.model import MaskedLM
 from gpd.mlm.tokens import Tokens
-from tests.conftest import ALONE, DISTILBERT, TINY
+from tests.conftest import ALONE, TINY
 from tests.test_training import objective
 
-SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4}
-FAMILIES = {
-    "bert": (TINY, {"intermediate_size": 48}),
-    "distilbert": (DISTILBERT, {"hidden_dim": 48}),
-    "albert": ("albert/albert-base-v2", {"intermediate_size": 48, "embedding_size": 16}),
-    "roberta": ("FacebookAI/roberta-base", {"intermediate_size": 48}),
-    "electra": (TINY, {"intermediate_size": 48, "embedding_size": 16}),  # takes the general path
-}
 SENTENCES = ["He is here.", "The grandmothers are counting polynomials.", "Yes"]
-
-
-@pytest.fixture(scope="module", params=FAMILIES)
-def family(request, tmp_path_factory):
-    """A small random model with its family's real tokenizer, and a pooler where it has one."""
-    source, sizes = FAMILIES[request.param]
-    tokenizer, folder = AutoTokenizer.from_pretrained(source), tmp_path_factory.mktemp("model")
-    config = transformers.AutoConfig.for_model(
-        request.param, vocab_size=len(tokenizer), initializer_range=0.3, **SIZES, **sizes
-    )
-    torch.manual_seed(0)
-    pooled = request.param in ("bert", "albert")
-    auto = transformers.AutoModelForPreTraining if pooled else AutoModelForMaskedLM
-    auto.from_config(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
 
 
 @torch.no_grad()
@@ -56,6 +32,20 @@ def test_logits_and_vectors_match_transformers(family):
     torch.testing.assert_close(lm.vectors(ids, [lm.pooling])[:, 0], paper, atol=1e-4, rtol=0)
     torch.testing.assert_close(lm.vectors(ids, ["mean"])[:, 0], mean, atol=1e-4, rtol=0)
     assert (lm.pooling == "pooler") == (lm.model.config.model_type in ("bert", "albert"))
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+@pytest.mark.parametrize("shape", [(200, 256), (8, 25, 256)])
+def test_onednn_gives_the_same_products_and_gradients(shape, monkeypatch):
+    monkeypatch.setattr(linear, "WIDE", True)
+    torch.manual_seed(0)
+    given = [torch.randn(size, requires_grad=True) for size in (shape, (300, 256), (300,))]
+    with torch.profiler.profile() as profile:
+        ours = linear.linear(*given)
+    assert "aten::mkldnn_linear" in {event.name for event in profile.events()}
+    plain, back = torch.nn.functional.linear(*given), torch.randn_like(ours)
+    found, expected = ([y, *torch.autograd.grad(y, given, back)] for y in (ours, plain))
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
 
 
 def test_a_checkpoint_loads_plainly_with_its_pooler(family, tmp_path):

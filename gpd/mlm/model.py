@@ -9,18 +9,20 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import AutoModel, AutoModelForMaskedLM
+from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification
 from transformers.utils import logging
 
 from gpd.errors import InputError, first_line
 from gpd.files import replacing
 from gpd.mlm.batch import Batch, table
 from gpd.mlm.encoders import encoder_for
+from gpd.mlm.linear import linear, reroute
 from gpd.mlm.tokens import Tokens
 
 Pooling = Literal["pooler", "first", "mean"]
 
-_CPU_TOKENS = 2048  # large enough for the full matrix-multiply rate, small enough for the cache
+_POOLED = ("bert", "albert")  # the families whose pooler is pretrained
+_CPU_TOKENS = 1024  # large enough for the full matrix-multiply rate, small enough for the cache
 
 
 class MaskedLM:
@@ -43,8 +45,17 @@ class MaskedLM:
     @property
     def pooling(self) -> Pooling:
         """The pooling that reproduces the paper's Table 1."""
-        pretrained = self.model.config.model_type in ("bert", "albert")
-        return "pooler" if pretrained and self.model.base_model.pooler is not None else "first"
+        pooled = self.model.config.model_type in _POOLED
+        return "pooler" if pooled and not self.lost_pooler else "first"
+
+    @property
+    def lost_pooler(self) -> bool:
+        return self.model.config.model_type in _POOLED and self.model.base_model.pooler is None
+
+    @property
+    def poolings(self) -> list[Pooling]:
+        """Every pooling that the model has, the paper's first."""
+        return list(dict.fromkeys([self.pooling, "first", "mean"]))
 
     @property
     def max_tokens(self) -> int:
@@ -75,7 +86,7 @@ class MaskedLM:
             weight = F.embedding(tokens, weight, sparse=tied)
             bias = None if bias is None else bias[tokens]
         with torch.autocast(self.device.type, enabled=False):
-            return F.linear(features.float(), weight, bias)
+            return linear(features.float(), weight, bias)
 
     def vectors(self, ids: np.ndarray, poolings: Sequence[Pooling]) -> Tensor:
         """Sentence vectors: [sequence, pooling, hidden]. The mean includes the special tokens."""
@@ -128,7 +139,12 @@ class MaskedLM:
             )
 
 
-def _load(auto_class: Any, source: str | Path) -> tuple[Any, set[str]]:
+def load_classifier(source: str | Path, outputs: int) -> Any:
+    """The encoder under a new, random classification head."""
+    return _load(AutoModelForSequenceClassification, source, num_labels=outputs)[0]
+
+
+def _load(auto_class: Any, source: str | Path, **config: Any) -> tuple[Any, set[str]]:
     """A model and the names of the weights that its files lack."""
     logging.disable_progress_bar()
     verbosity = logging.get_verbosity()
@@ -140,9 +156,11 @@ def _load(auto_class: Any, source: str | Path) -> tuple[Any, set[str]]:
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,
+            **config,
         )
     except (OSError, ValueError) as error:
         raise InputError(f"cannot load the model {source}: {first_line(error)}") from error
     finally:
         logging.set_verbosity(verbosity)
+    reroute(model)
     return model, set(info["missing_keys"])
