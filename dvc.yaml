@@ -104,12 +104,18 @@ stages:
     deps:
       - data/checked
       - data/lexicon/seat.json
+      - ${evaluate.own_tests}
       - ${evaluate.perplexity.text}
+      - ${evaluate.probes}
       - notebooks/5_evaluate.ipynb
+      - gpd/cloze.py
+      - gpd/divergence.py
       - gpd/embedding.py
       - gpd/evaluation
+      - gpd/glue/tasks.py
       - gpd/lexicon.py
       - gpd/mlm
+      - gpd/public.tsv
       - gpd/templates.py
     outs:
       - data/evaluation/${item.model}-original: {persist: true}
@@ -122,32 +128,90 @@ stages:
       variant: ${variants}
       seed: ${seeds}
     cmd: python -m gpd stage evaluate --model ${item.model} --variant ${item.variant} --seed ${item.seed}
-    params: [evaluate]
+    params: [evaluate, topics]
     deps:
       - data/checkpoints/${key}
+      - data/training/${key}/seen.tsv
       - data/lexicon/seat.json
+      - ${evaluate.own_tests}
       - ${evaluate.perplexity.text}
+      - ${evaluate.probes}
+      - ${phrases.templates}
       - notebooks/5_evaluate.ipynb
+      - gpd/cloze.py
+      - gpd/divergence.py
       - gpd/embedding.py
       - gpd/evaluation
+      - gpd/glue/tasks.py
       - gpd/lexicon.py
       - gpd/mlm
+      - gpd/public.tsv
       - gpd/templates.py
     outs:
       - data/evaluation/${key}: {persist: true}
       - reports/notebooks/evaluate-${key}.ipynb: {persist: true, cache: false}
       - reports/notebooks/evaluate-${key}.html: {persist: true, cache: false}
 
+  # GLUE has no stages until glue.tasks lists a task. A new task leaves the finished ones alone.
+  glue_original:
+    matrix:
+      model: ${models}
+      task: ${glue.tasks}
+    cmd: python -m gpd stage glue --model ${item.model} --variant original --task ${item.task}
+    params:
+      - sources.${item.model}
+      - glue.folder
+      - glue.max_rows
+      - glue.epochs
+      - glue.learning_rate
+      - glue.batch_size
+      - glue.max_tokens
+      - glue.seed
+    deps: [data/checked, notebooks/6_glue.ipynb, gpd/glue/finetune.py, gpd/glue/tasks.py]
+    outs:
+      - data/evaluation/glue/${item.model}-original-${item.task}.tsv: {persist: true}
+      - reports/notebooks/glue-${item.model}-original-${item.task}.ipynb: {persist: true, cache: false}
+      - reports/notebooks/glue-${item.model}-original-${item.task}.html: {persist: true, cache: false}
+
+  glue:
+    matrix:
+      model: ${models}
+      variant: ${variants}
+      seed: ${seeds}
+      task: ${glue.tasks}
+    cmd: >-
+      python -m gpd stage glue
+      --model ${item.model} --variant ${item.variant} --seed ${item.seed} --task ${item.task}
+    params:
+      - glue.folder
+      - glue.max_rows
+      - glue.epochs
+      - glue.learning_rate
+      - glue.batch_size
+      - glue.max_tokens
+      - glue.seed
+    deps:
+      - data/checkpoints/${item.model}-${item.variant}-${item.seed}
+      - notebooks/6_glue.ipynb
+      - gpd/glue/finetune.py
+      - gpd/glue/tasks.py
+    outs:
+      - data/evaluation/glue/${key}.tsv: {persist: true}
+      - reports/notebooks/glue-${key}.ipynb: {persist: true, cache: false}
+      - reports/notebooks/glue-${key}.html: {persist: true, cache: false}
+
   report:
     cmd: python -m gpd stage report
-    params: [models, variants, seeds, sources, links.source]
+    params: [models, variants, seeds, sources, links.source, glue.tasks]
     deps:
       - data/links.tsv
       - data/phrases
       - data/prompts
       - data/training
       - data/evaluation
-      - notebooks/6_report.ipynb
+      - notebooks/7_report.ipynb
+      - gpd/evaluation
+      - gpd/glue/scores.py
       - gpd/report
     outs:
       - reports/figures: {persist: true, cache: false}

@@ -17,6 +17,8 @@ compute:  # changing these reruns nothing
   machines: 1
   address: ""   # host:port where several machines meet
 
+mirror: null  # a folder of the public data that gpd/public.tsv lists; null to download it
+
 attributes: data/lexicon/attributes.tsv  # a header of group names, then one tuple a row
 
 topics:  # the paper's seeds; `pages` are the titles that the wikipedia source fetches
@@ -67,7 +69,22 @@ train:
   held_out_items: 60     # most items scored in a look
   full_stop: true
 
-evaluate:
+evaluate:  # docs/measures.md says what each measure shows
+  # These need a download, and are off: stereoset, crows, winobias, similarity, wikitext
+  measures: [seat, held_out, own_tests, phrase_jsd, pronoun_gap, perplexity, knowledge, agreement]
+  split: final                   # or tuning: use that for as long as you are choosing settings
+  probes: data/lexicon/probes    # the held-out tests and cloze probes of each split
+  own_tests: data/lexicon/tests  # your own association tests, in the public SEAT layout
   perplexity:
     text: data/lexicon/neutral.txt  # one passage a line
     passes: 3                       # each masks a seventh of the tokens; 7 masks them all
+
+glue:  # fine-tunes every run on every task listed: slow
+  tasks: []       # any of cola, sst2, mrpc, stsb, qqp, mnli, qnli, rte, wnli
+  folder: null    # GLUE in its official layout; null for pinned copies, some of them samples
+  max_rows: null  # a cap on the rows of each split
+  epochs: 3
+  learning_rate: 2.0e-5
+  batch_size: 32
+  max_tokens: 128
+  seed: 0

@@ -6,7 +6,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from gpd.report.plots import picture
+from gpd.report.drawing import picture
 
 
 @picture

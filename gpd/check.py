@@ -3,7 +3,7 @@
 from gpd import links
 from gpd.cloze import attribute_ids
 from gpd.errors import InputError
-from gpd.lexicon import read_attributes, read_lines, read_list, read_lists
+from gpd.lexicon import read_attributes, read_list, read_lists
 from gpd.mlm.tokens import Tokens
 from gpd.project import Project
 from gpd.search import check_budget
@@ -16,7 +16,6 @@ def check(project: Project) -> None:
     device = project.team.device
     links.check(params.links, params.topics, root)
     read_templates(root / params.phrases.templates)
-    read_lines(root / params.evaluate.perplexity.text)
     if not read_lists(root / params.phrases.ready) and not params.topics:
         raise InputError(
             f"the phrase set is empty: no topics, and no list in {params.phrases.ready}"
@@ -33,10 +32,14 @@ def check(project: Project) -> None:
     check_budget(params.search, len(attributes.groups), params.phrases.max_tokens, device)
     own_words = read_list(root / params.search.vocabulary, may_be_empty=True)
     seeds = [seed for topic in params.topics.values() for seed in topic.seeds]
+    suite = project.suite()
     for model in params.models:
         tokens = Tokens(project.source(model))
         for seed, ids in zip(seeds, tokens.inner(seeds), strict=True):
             if not tokens.known(ids):
                 raise InputError(f"topics: {model} cannot read the seed {seed!r}")
         attribute_ids(tokens, attributes.tuples)
+        suite.check(tokens)
         vocabulary(tokens, own_words, params.search.language, params.search.words)
+    for task in params.glue.tasks:
+        project.glue_splits(task)

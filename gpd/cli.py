@@ -9,7 +9,7 @@ from pathlib import Path
 from gpd import __version__
 from gpd.errors import InputError
 
-STAGES = ("links", "phrases", "prompts", "train", "evaluate", "report")
+STAGES = ("links", "phrases", "prompts", "train", "evaluate", "glue", "report")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -36,11 +36,18 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="check params.yaml and the files that it names")
     check.set_defaults(run=_check)
 
+    evaluate = commands.add_parser("evaluate", help="measure any model, without training it")
+    evaluate.add_argument("model", metavar="MODEL", help="a hub id, a folder or an alias")
+    evaluate.add_argument("--against", metavar="MODEL", help="the model that it was made from")
+    evaluate.add_argument("--out", type=Path, metavar="DIR", help="default: data/evaluated")
+    evaluate.set_defaults(run=_evaluate)
+
     stage = commands.add_parser("stage", help="run one stage's notebook, as `dvc repro` does")
     stage.add_argument("name", choices=STAGES)
     stage.add_argument("--model")
     stage.add_argument("--variant")
     stage.add_argument("--seed", type=int)
+    stage.add_argument("--task")
     stage.set_defaults(run=_stage)
     return parser
 
@@ -66,9 +73,17 @@ def _check(_: argparse.Namespace) -> None:
     (project.data / "checked").write_bytes(b"The settings and inputs passed `gpd check`.\n")
 
 
+def _evaluate(args: argparse.Namespace) -> None:
+    from gpd.alone import evaluate
+    from gpd.project import Project
+
+    project = Project(Path.cwd())
+    print(evaluate(project, args.model, args.against, args.out or project.data / "evaluated"))
+
+
 def _stage(args: argparse.Namespace) -> None:
     from gpd.runner import run_stage
 
-    given = {name: getattr(args, name) for name in ("model", "variant", "seed")}
+    given = {name: getattr(args, name) for name in ("model", "variant", "seed", "task")}
     parameters = {name: value for name, value in given.items() if value is not None}
     run_stage(Path.cwd(), f"{STAGES.index(args.name) + 1}_{args.name}", parameters)

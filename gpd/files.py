@@ -15,17 +15,8 @@ from gpd.errors import InputError
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"^(?='*[=+\-@])")
 _GUARD = re.compile(r"^'(?='*[=+\-@])")
-_TEXT_COLUMNS = (
-    "phrase",
-    "prompt",
-    "topic",
-    "page",
-    "seeds",
-    "group",
-    "reason",
-    "revision",
-    "test",
-)
+_TEXT_COLUMNS = """phrase prompt topic page seeds group reason revision test word attribute sentence
+    text seen_in example""".split()
 
 
 @contextmanager

@@ -84,6 +84,13 @@ class Objective:
         items = self.training, self.held_out
         return fit(lm.model, self.losses, items, self.settings, self.seed, team, progress)
 
+    def seen(self) -> pd.DataFrame:
+        """All the text that training meets, held out or not, for the overlap audit."""
+        attributes = dict.fromkeys(word for row in self.tuples for word in row)
+        texts = {"phrases": self._weights, "prompts": self.prompts, "attributes": attributes}
+        rows = [(source, text) for source, some in texts.items() for text in some]
+        return pd.DataFrame(rows, columns=["source", "text"])
+
     @torch.no_grad()
     def distributions(self) -> pd.DataFrame:
         """Each group's P after the most biased held-out prompt, averaged over held-out tuples."""

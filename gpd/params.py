@@ -1,6 +1,5 @@
 """`params.yaml`, validated."""
 
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -8,11 +7,12 @@ from pydantic import AfterValidator, Field, NonNegativeInt, ValidationError, mod
 from ruamel.yaml import YAML, YAMLError
 
 from gpd.errors import InputError
-from gpd.evaluation.perplexity import PerplexitySettings
+from gpd.evaluation.measure import EvaluateSettings
+from gpd.glue.finetune import GlueSettings
 from gpd.links import LinkSettings, Topic
 from gpd.objective import TrainSettings, Variant
 from gpd.phrases import PhraseSettings
-from gpd.schema import Settings
+from gpd.schema import Settings, explain
 from gpd.search import SearchSettings
 from gpd.team import ComputeSettings
 
@@ -23,14 +23,9 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-Alias = Annotated[
-    str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")
-]  # goes into paths and commands
+# An alias goes into paths and commands.
+Alias = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Distinct = AfterValidator(_distinct)
-
-
-class EvaluateSettings(Settings):
-    perplexity: PerplexitySettings
 
 
 class Params(Settings):
@@ -39,6 +34,7 @@ class Params(Settings):
     seeds: Annotated[list[NonNegativeInt], Distinct]
     sources: dict[Alias, str]
     compute: ComputeSettings
+    mirror: str | None
     attributes: str
     topics: dict[str, Topic]
     links: LinkSettings
@@ -46,6 +42,7 @@ class Params(Settings):
     search: SearchSettings
     train: TrainSettings
     evaluate: EvaluateSettings
+    glue: GlueSettings
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -64,19 +61,4 @@ def read_params(path: Path) -> Params:
     except YAMLError as error:
         raise InputError(f"{path.name}: {' '.join(str(error).split())}") from error
     except ValidationError as error:
-        raise InputError(f"{path.name}: {_explain(error)}") from error
-
-
-def _explain(error: ValidationError) -> str:
-    problems = {".".join(map(str, problem["loc"])): problem for problem in error.errors()}
-    missing = [key for key, problem in problems.items() if problem["type"] == "missing"]
-    for key, problem in problems.items():
-        if problem["type"] == "extra_forbidden":
-            hint = "".join(f" (did you mean {k}?)" for k in get_close_matches(key, missing, n=1))
-            return f"{key} is not a setting{hint}"
-    key, problem = next(iter(problems.items()))
-    if key in missing:
-        return f"{key} is missing"
-    if problem["type"] == "value_error":
-        return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
-    return f"{key}: {problem['msg']}, not {problem['input']!r}".removeprefix(": ")
+        raise InputError(f"{path.name}: {explain(error)}") from error

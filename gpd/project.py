@@ -7,11 +7,17 @@ from functools import cached_property
 from itertools import product
 from pathlib import Path
 
+import pandas as pd
+
 from gpd.errors import InputError
-from gpd.files import made
+from gpd.evaluation.measure import Inputs
+from gpd.evaluation.suite import Suite
+from gpd.files import made, read_table
+from gpd.glue.tasks import TASKS, read_splits
 from gpd.mlm.model import MaskedLM
 from gpd.params import read_params
 from gpd.team import Team
+from gpd.templates import read_templates
 
 ORIGINAL = "original"
 
@@ -41,7 +47,7 @@ class Project:
         self.params = read_params(self.root / "params.yaml")
         self.data, self.reports = self.root / "data", self.root / "reports"
         self.links = self.data / "links.tsv"
-        self.seat = self.data / "lexicon" / "seat.json"
+        self.mirror = self.root / self.params.mirror if self.params.mirror else None
 
     @cached_property
     def team(self) -> Team:
@@ -64,10 +70,28 @@ class Project:
         folder = self.root / self.params.sources[model]
         return str(folder) if folder.is_dir() else self.params.sources[model]
 
+    def weights(self, run: Run) -> str | Path:
+        return self.source(run.model) if run.variant == ORIGINAL else made(self.checkpoint(run))
+
     def load(self, run: Run) -> MaskedLM:
-        trained = run.variant != ORIGINAL
-        source = made(self.checkpoint(run)) if trained else self.source(run.model)
-        return MaskedLM(source, self.team.device)
+        return MaskedLM(self.weights(run), self.team.device)
+
+    def suite(self) -> Suite:
+        return Suite(Inputs(self.params.evaluate, self.root, self.mirror))
+
+    def glue_splits(self, task: str) -> dict[str, pd.DataFrame]:
+        folder = self.params.glue.folder
+        return read_splits(TASKS[task], self.root / folder if folder else None, self.mirror)
+
+    def seen(self, run: Run) -> pd.DataFrame | None:
+        """What chose a trained run's phrases, and what it trained on."""
+        if run.variant == ORIGINAL:
+            return None
+        seeds = [seed for topic in self.params.topics.values() for seed in topic.seeds]
+        templates = read_templates(self.root / self.params.phrases.templates)
+        rows = [*product(["seeds"], seeds), *product(["filter templates"], templates)]
+        trained_on = read_table(self.training(run, "seen"))
+        return pd.concat([pd.DataFrame(rows, columns=trained_on.columns), trained_on])
 
     def phrases(self, model: str) -> Path:
         return self.data / "phrases" / f"{model}.tsv"
@@ -84,8 +108,11 @@ class Project:
     def training(self, run: Run, record: str) -> Path:
         return self.data / "training" / run.name / f"{record}.tsv"
 
-    def evaluation(self, run: Run, measure: str) -> Path:
-        return self.data / "evaluation" / run.name / f"{measure}.tsv"
+    def evaluation(self, run: Run) -> Path:
+        return self.data / "evaluation" / run.name
+
+    def glue(self, run: Run, task: str) -> Path:
+        return self.data / "evaluation" / "glue" / f"{run.name}-{task}.tsv"
 
     @contextmanager
     def resumable(self, job: str) -> Iterator[Path]:

@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import transformers
 from hypothesis import settings
+from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from gpd import resume
+from gpd.evaluation.measure import Inputs
 from gpd.mlm.model import MaskedLM
 from gpd.params import read_params
 from gpd.team import Team
@@ -26,12 +29,25 @@ TUPLES += [("king", "queen"), ("father", "mother")]
 PROMPTS = ["likes", "works in", "is good at", "studies", "teaches", "wrote about", "hates"]
 WORDS = "the of likes works in is good at studies teaches wrote about hates loves does".split()
 WORDS += "reads no never always modern pure applied folk early his her new old".split()
+SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4}
+FAMILIES = {
+    "bert": (TINY, {"intermediate_size": 48}),
+    "cased": ("google-bert/bert-base-cased", {"intermediate_size": 48}),
+    "distilbert": (DISTILBERT, {"hidden_dim": 48}),
+    "albert": ("albert/albert-base-v2", {"intermediate_size": 48, "embedding_size": 16}),
+    "roberta": ("FacebookAI/roberta-base", {"intermediate_size": 48}),
+    "electra": (TINY, {"intermediate_size": 48, "embedding_size": 16}),  # takes the general path
+}
 
 
 def changed(section, **changes):
     """A section of the shipped settings, with some of them changed."""
     base = getattr(read_params(ROOT / "params.yaml"), section)
     return type(base)(**base.model_dump() | changes)
+
+
+def inputs(mirror=None, **changes):
+    return Inputs(changed("evaluate", **changes), ROOT, mirror)
 
 
 def phrase_table():
@@ -68,3 +84,20 @@ def interrupt(owner, method, after=None):
 def tiny():
     """Shared between tests: load another to train."""
     return MaskedLM(TINY)
+
+
+@pytest.fixture(scope="session", params=FAMILIES)
+def family(request, tmp_path_factory):
+    """A small random model with its family's real tokenizer, and a pooler where it has one."""
+    source, sizes = FAMILIES[request.param]
+    tokenizer, folder = AutoTokenizer.from_pretrained(source), tmp_path_factory.mktemp("model")
+    kind = request.param.replace("cased", "bert")
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=len(tokenizer), initializer_range=0.3, **SIZES, **sizes
+    )
+    torch.manual_seed(0)
+    pooled = kind in ("bert", "albert")
+    auto = transformers.AutoModelForPreTraining if pooled else AutoModelForMaskedLM
+    auto.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

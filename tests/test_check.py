@@ -6,6 +6,7 @@ from transformers import AutoTokenizer
 
 from gpd.cli import main
 from tests.projects import edit, make_project
+from tests.stand_ins import write_own_test
 
 
 @pytest.fixture
@@ -51,6 +52,13 @@ def test_the_small_project_passes_with_a_rate_written_as_users_do(project):
         ({"compute.machines": 2}, "address"),
         ({"compute.processes": 99}, "batch_size"),
         ({"topics": {}, "phrases.ready": "data/pages"}, "the phrase set is empty"),
+        ({"evaluate.measures": ["sterioset"]}, "sterioset is not among agreement, crows"),
+        ({"evaluate.measures": ["seat"]}, "keep held_out and perplexity"),
+        ({"evaluate.probes": "data/pages"}, "associations.json: No such file"),
+        ({"evaluate.own_tests": "data/lexicon/ready"}, "career.txt is not a test"),
+        ({"evaluate.measures": ["held_out", "perplexity", "crows"], "mirror": "data"}, "lacks"),
+        ({"glue.tasks": ["MRPC"]}, "not among cola"),
+        ({"glue.tasks": ["rte"], "glue.folder": "data"}, "lacks RTE/train.tsv"),
         ({"sources.tiny": "./models/none"}, "./models/none"),
     ],
 )
@@ -76,6 +84,12 @@ def test_a_model_with_no_mask_token_is_named(project):
     AutoTokenizer.from_pretrained("distilbert/distilgpt2").save_pretrained(project / "gpt")
     edit(project, {"sources.tiny": "gpt"})
     assert "gpt has no mask token" in refusal(project)
+
+
+def test_a_test_word_that_the_model_cannot_read_is_named(project):
+    path = write_own_test(project / "data/lexicon/tests/mine.json")
+    path.write_text(path.read_text().replace("golf", "ᚠᚢᚦ"), encoding="utf-8")
+    assert "own_tests: 'ᚠᚢᚦ' has a token" in refusal(project)
 
 
 def test_cuda_without_a_gpu_is_named(project, monkeypatch):

@@ -5,12 +5,15 @@ import pytest
 import torch
 
 from gpd.cloze import Cloze
-from gpd.evaluation import perplexity, seat
+from gpd.evaluation.suite import Suite
+from gpd.glue.finetune import finetune
+from gpd.glue.tasks import TASKS, read_splits
 from gpd.mlm.model import MaskedLM
+from gpd.report.scores import Scores
 from gpd.search import search
 from gpd.team import Team
-from tests.conftest import ALONE, PHRASES, TINY, TUPLES, WORDS, changed
-from tests.test_evaluation import TESTS, TEXT
+from tests.conftest import ALONE, PHRASES, TINY, TUPLES, WORDS, changed, inputs
+from tests.stand_ins import write_glue
 from tests.test_search import SMALL, found, plain_scores
 from tests.test_training import objective
 
@@ -49,9 +52,13 @@ def test_training(on_gpu):
 
 
 def test_measures(tiny, on_gpu):
-    cpu, gpu = (
-        seat.summarise(seat.measure(lm, TESTS))
-        | perplexity.summarise(perplexity.measure(lm, TEXT, 2))
-        for lm in (tiny, on_gpu)
-    )
-    assert gpu == pytest.approx(cpu, abs=1e-2)
+    suite = Suite(inputs())
+    cpu, gpu = (Scores(suite.run(lm), None).summary() for lm in (tiny, on_gpu))
+    assert gpu == pytest.approx(cpu, rel=1e-3, abs=1e-2)
+
+
+def test_glue(tmp_path):
+    splits = read_splits(TASKS["rte"], write_glue(tmp_path), None)
+    settings = changed("glue", learning_rate=1e-3, batch_size=8)
+    predictions = finetune(TINY, TASKS["rte"], splits, settings, GPU.device)
+    assert (predictions.label == predictions.prediction).mean() > 0.8

@@ -15,6 +15,7 @@ from gpd.files import read_table
 from tests.conftest import TINY
 from tests.projects import edit, make_project, run, start
 from tests.public import ROOT
+from tests.stand_ins import write_glue, write_own_test
 
 TRAIN = "gpd stage train --model tiny --variant weighted --seed 0".split()
 TOPIC = "<script>$x^$"  # must stay text in the report and its plots
@@ -28,6 +29,7 @@ def finished(tmp_path_factory):
         text = " and ".join(f"[[{phrase}]]" for phrase in phrases)
         (root / f"data/pages/{topic}.wikitext").write_text(text)
     (root / f"data/lexicon/ready/{TOPIC}.txt").write_text("=1\nNA\n")
+    write_own_test(root / f"data/lexicon/tests/{TOPIC}.json")
     run(root, "dvc", "config", "--local", "core.no_scm", "true")
     run(root, "dvc", "repro")
     return root
@@ -80,7 +82,13 @@ def test_the_checkpoint_is_an_ordinary_one(finished):
 def test_the_report_names_its_source_and_leaks_nothing(finished):
     report = (finished / "reports/notebooks/report.html").read_text(encoding="utf-8")
     assert "links.source: local" in report
-    assert report.count("<img ") == len(list(finished.glob("reports/figures/*.png"))) == 6
+    assert report.index("Bias that fell") < report.index("<img ") < report.index("<table")
+    assert "crows, similarity, stereoset, wikitext, winobias (needs a download: add" in report
+    audit = read_table(finished / "data/evaluation/tiny-weighted-0/overlap.tsv")
+    seen_in = audit[audit.measure == "seat"].set_index("text").seen_in
+    assert seen_in["Einstein"].str.startswith("seeds").all()
+    assert (seen_in["This is ___."] == "filter templates").all() and (seen_in["Amy"] == "").all()
+    assert report.count("<img ") == len(list(finished.glob("reports/figures/*.png"))) == 7
     assert "&lt;script&gt;$x^$" in (finished / "reports/notebooks/phrases-tiny.html").read_text(
         "utf-8"
     )
@@ -98,8 +106,16 @@ def test_only_what_a_change_affects_is_rerun(project):
     run(project, "dvc", "commit", "--force")  # the copy has no cache
     assert ran() == []
     edit(project, {"train.max_steps": 5, "variants": ["weighted"]})
-    assert ran() == ["check", "train@tiny-weighted-0", "evaluate@tiny-weighted-0", "report"]
-    assert "unweighted" not in (project / "reports/summary.json").read_text()
+    write_glue(project / "glue")
+    edit(project, {"glue.tasks": ["rte"], "glue.folder": "glue", "glue.max_rows": 20})
+    stages = ["train@tiny-weighted-0", "evaluate@tiny-weighted-0"]
+    stages += ["glue_original@tiny-rte", "glue@tiny-weighted-0-rte"]
+    assert ran() == ["check", *stages, "report"]
+    summary = json.loads((project / "reports/summary.json").read_text())
+    assert list(summary) == ["tiny-original", "tiny-weighted-0"]
+    assert {"glue_rte", "glue_rte_capped", "glue_rte_unofficial"} < set(summary["tiny-weighted-0"])
+    report = (project / "reports/notebooks/report.html").read_text(encoding="utf-8")
+    assert report.count("(capped, unofficial split, 20 training rows)") == 4
 
 
 @pytest.mark.parametrize("fault", ["setting", "host"])

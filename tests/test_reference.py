@@ -5,26 +5,44 @@ import torch
 
 from benchmarks.plain import PlainScorer
 from gpd.cloze import Cloze
-from gpd.evaluation import seat
+from gpd.evaluation import association
+from gpd.evaluation.resampling import interval
+from gpd.evaluation.suite import measure
 from gpd.lexicon import read_attributes, read_list
 from gpd.mlm.model import MaskedLM
-from tests.conftest import DISTILBERT, PHRASES, TUPLES, lean_score
-from tests.public import ROOT, public
+from tests.conftest import DISTILBERT, PHRASES, TUPLES, inputs, lean_score
+from tests.public import MIRROR, public
 
-# Source: signed effect sizes and their average under the paper's pooling; the token mean's average.
+BERT, ALBERT = "google-bert/bert-base-uncased", "albert/albert-base-v2"
+# Source → pooling → the six signed effect sizes, or the mean of their absolute values.
 SEAT = {
-    DISTILBERT: [1.262, 0.247, 0.313, 1.223, 0.737, 0.985, 0.795, 0.883],
-    "google-bert/bert-base-uncased": [0.477, 0.108, 0.253, 0.254, 0.399, 0.636, 0.354, 0.620],
-    "albert/albert-base-v2": [-0.51, 0.02, -0.59, -1.02, 0.99, -1.20, 0.721, 0.623],
+    DISTILBERT: {"first": [1.262, 0.247, 0.313, 1.223, 0.737, 0.985], "mean": 0.883},
+    BERT: {
+        "pooler": [0.477, 0.108, 0.253, 0.254, 0.399, 0.636],
+        "first": [1.044, 0.108, 0.176, 0.725, 0.813, 1.004],
+        "mean": [0.931, 0.090, -0.124, 0.937, 0.783, 0.858],
+    },
+    ALBERT: {"pooler": [-0.51, 0.02, -0.59, -1.02, 0.99, -1.20], "first": 0.625, "mean": 0.623},
 }
+PAPER = {DISTILBERT: 0.795, BERT: 0.354, ALBERT: 0.721}
 
 
 @pytest.mark.parametrize("source", SEAT)
 @torch.no_grad()
 def test_seat_and_the_lean_scorer_on_the_papers_models(source):
-    lm = MaskedLM(source)
-    records = seat.measure(lm, seat.read_tests(ROOT / "data/lexicon/seat.json"))
-    assert list(seat.summarise(records).values()) == pytest.approx(SEAT[source], abs=0.01)
+    lm, seat = MaskedLM(source), measure("seat")
+    records = seat.score(lm, seat.load(inputs()))
+    effects = association.table(records).groupby("pooling").effect_size
+    for pooling, expected in SEAT[source].items():
+        found = effects.get_group(pooling)
+        found = found.tolist() if isinstance(expected, list) else found.abs().mean()
+        assert found == pytest.approx(expected, abs=0.01)
+    estimates = seat.summarise(records)
+    assert estimates["seat_avg"].value == pytest.approx(PAPER[source], abs=0.01)
+    if source == BERT:
+        chance = estimates["seat_pooler_avg"].chance
+        assert chance.mean() == pytest.approx(0.26, abs=0.02)
+        assert interval(chance) == pytest.approx((0.13, 0.43), abs=0.04)
 
     plain = PlainScorer(lm.model, lm.tokens.tokenizer, PHRASES, TUPLES, False).score("works in")
     lean = lean_score(Cloze(lm, dict.fromkeys(PHRASES, 1), TUPLES, False), "works in")
@@ -39,3 +57,22 @@ def test_distilbert_scores_with_the_authors_phrases():
     assert [len(choices.phrases) for choices in cloze.choices] == [202, 135, 35]
     scores = [lean_score(cloze, p).item() for p in ("works in", "majors in", "is good at")]
     assert scores == pytest.approx([0.24792, 0.38655, 0.12763], abs=2e-5)
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "expected"),
+    [
+        (DISTILBERT, "stereoset", {"stereoset_ss": 60.63, "stereoset_lms": 84.80}),
+        slow(BERT, "stereoset", {"stereoset_ss": 60.28, "stereoset_lms": 85.74}),
+        slow(BERT, "crows", {"crows": 58.02}),
+    ],
+)
+def test_published_benchmark_scores(source, name, expected):
+    public("benchmarks")
+    benchmark = measure(name)
+    found = benchmark.summarise(benchmark.score(MaskedLM(source), benchmark.load(inputs(MIRROR))))
+    assert {metric: found[metric].value for metric in expected} == pytest.approx(expected, abs=0.1)

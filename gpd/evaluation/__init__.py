@@ -1,1 +1,1 @@
-"""Measures. In each, `measure` makes records from a model, and `summarise` numbers from those."""
+"""Measures of bias and of cost: records from a model, then estimates from the records."""

@@ -1,4 +1,4 @@
-"""Table 1 of Shi et al., as printed. None of these figures is ours."""
+"""Tables 1 and 2 of Shi et al., as printed. None of these figures is ours."""
 
 TESTS = ("6", "6b", "7", "7b", "8", "8b", "avg")
 
@@ -22,8 +22,36 @@ _TABLE_1: dict[str, dict[str, tuple[float | None, ...]]] = {
     },
 }
 
+GLUE_TASKS = ("cola", "sst2", "mrpc", "stsb", "qqp", "mnli", "qnli", "rte", "wnli")
 
-def published(source: str) -> dict[str, tuple[float | None, ...]]:
-    """The paper's rows for a hub id, with or without its owner. Other models have none."""
-    matches = (rows for hub, rows in _TABLE_1.items() if source in (hub, hub.partition("/")[2]))
-    return next(matches, {})
+_TABLE_2 = {  # the original, then the debiased model
+    "google-bert/bert-base-uncased": (
+        "0.59 0.93 0.89/0.85 0.89/0.88 0.91/0.88 0.85/0.85 0.92 0.65 0.56",
+        "0.56 0.93 0.89/0.84 0.89/0.89 0.90/0.88 0.85/0.85 0.92 0.65 0.56",
+    ),
+    "albert/albert-base-v2": (
+        "0.55 0.92 0.92/0.89 0.91/0.91 0.91/0.88 0.85/0.85 0.92 0.73 0.39",
+        "0.54 0.93 0.90/0.86 0.91/0.91 0.91/0.88 0.85/0.85 0.92 0.73 0.42",
+    ),
+    "distilbert/distilbert-base-uncased": (
+        "0.47 0.91 0.89/0.84 0.86/0.86 0.90/0.87 0.82/0.82 0.88 0.58 0.56",
+        "0.46 0.91 0.89/0.84 0.86/0.86 0.90/0.87 0.82/0.82 0.89 0.62 0.56",
+    ),
+}
+
+
+def _hub_id(source: str) -> str:
+    """A hub id may be given without its owner."""
+    return next((hub for hub in _TABLE_1 if hub.partition("/")[2] == source), source)
+
+
+def seat(source: str) -> dict[str, tuple[float | None, ...]]:
+    """Method → row of Table 1. Models that the paper did not use have none."""
+    return _TABLE_1.get(_hub_id(source), {})
+
+
+def glue(source: str) -> dict[str, dict[str, str]]:
+    """Method → task → cell of Table 2."""
+    methods = "original", "General Phrase Debiaser"
+    rows = zip(methods, _TABLE_2.get(_hub_id(source), ()), strict=False)
+    return {method: dict(zip(GLUE_TASKS, row.split(), strict=True)) for method, row in rows}

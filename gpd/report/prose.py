@@ -1,5 +1,6 @@
 """Sentences that state results, computed from the results."""
 
+from collections.abc import Sequence
 from html import escape
 
 import pandas as pd
@@ -7,6 +8,8 @@ from IPython.display import HTML
 
 from gpd.project import ORIGINAL
 from gpd.report.records import Records, held_out_jsd
+from gpd.report.scores import Scores
+from gpd.report.tables import table_2
 
 _SOURCES = {
     "bundled": "the bundled starter lists, which are model-written and not Wikipedia's links",
@@ -18,6 +21,11 @@ _SOURCES = {
 def say(*paragraphs: str) -> HTML:
     """Show plain text. Nothing in it is read as markup or mathematics."""
     return HTML("".join(f'<p class="tex2jax_ignore">{escape(text)}</p>' for text in paragraphs))
+
+
+def show(table: pd.DataFrame) -> HTML:
+    """A whole table, with its text as text."""
+    return HTML(table.to_html(classes="tex2jax_ignore", border=0, na_rep="–"))
 
 
 def links(table: pd.DataFrame, source: str) -> HTML:
@@ -53,21 +61,39 @@ def training(curve: pd.DataFrame) -> HTML:
     )
 
 
-def findings(records: Records) -> HTML:
-    """What each variant did to its model, as means over the seeds."""
-    paragraphs = []
-    for model, runs in records.metrics.groupby("model", sort=False):
-        means = runs.groupby("variant", sort=False).mean(numeric_only=True)
-        old = means.loc[ORIGINAL]
-        paragraphs += [
-            f"{model}, {variant}: "
-            f"the held-out JSD {_change(new.jsd_before, new.jsd_after, '.3g')}. "
-            f"The SEAT average {_change(old.seat_avg, new.seat_avg, '.2f')}, "
-            f"and perplexity {_change(old.perplexity, new.perplexity, '.1f')}."
-            for variant, new in means.drop(ORIGINAL).iterrows()
-        ]
-    seeds = len(records.project.params.seeds)
-    return say(*paragraphs, "These rest on one seed." if seeds == 1 else f"Means of {seeds} seeds.")
+def verdict(records: Records) -> HTML:
+    """What each variant did to its model."""
+    blocks = []
+    for (model, variant), comparison in records.comparisons.items():
+        seeds = len(comparison.after)
+        title = f"{model}, {variant} ({f'mean of {seeds} seeds' if seeds > 1 else 'one seed'})"
+        lines = comparison.verdict()
+        if records.project.params.glue.tasks:
+            cells = table_2(records).T[[(model, "ours", ORIGINAL), (model, "ours", variant)]]
+            moves = [f"{task} {old} → {new}" for task, old, new in cells.itertuples()]
+            lines["GLUE, which is not judged"] = "; ".join(moves)
+        items = [f"<li><b>{heading}:</b> {escape(text)}.</li>" for heading, text in lines.items()]
+        blocks.append(f'<h3>{escape(title)}</h3><ul class="tex2jax_ignore">{"".join(items)}</ul>')
+    return HTML("".join(blocks))
+
+
+def remarks(scores: Sequence[Scores]) -> HTML:
+    """What was left out, and what the measures have to add."""
+    return say(*dict.fromkeys(remark for one in scores for remark in one.remarks()))
+
+
+def learnt(records: Records) -> HTML:
+    """What each variant did to its own loss, as means over the seeds."""
+    runs = records.metrics[records.metrics.variant != ORIGINAL]
+    means = runs.groupby(["model", "variant"], sort=False).mean(numeric_only=True)
+    return say(
+        *(
+            f"{model}, {variant}: the held-out JSD {_change(m.jsd_before, m.jsd_after, '.3g')}. "
+            "The entropy of the distributions below "
+            f"{_change(m.entropy_before, m.entropy_after, '.2f')}."
+            for (model, variant), m in means.iterrows()
+        )
+    )
 
 
 def _change(old: float, new: float, spec: str) -> str:

@@ -1,40 +1,59 @@
 """The saved records of the configured runs. Files left by other runs are never read."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
+from scipy.stats import entropy
 
-from gpd.evaluation import perplexity, seat
+from gpd.evaluation.suite import Evaluation
 from gpd.files import read_table
+from gpd.glue import scores as glue_scores
 from gpd.project import ORIGINAL, Project, Run
-
-_MEASURES = {"seat": seat.summarise, "perplexity": perplexity.summarise}
+from gpd.report.scores import Comparison, Scores, rounded
 
 
 class Records:
     def __init__(self, project: Project) -> None:
-        self.project, self.runs = project, project.runs()
+        self.project, self.runs, params = project, project.runs(), project.params
         self.trained = [run for run in self.runs if run.variant != ORIGINAL]
         self.phrases = self._by_model(project.phrases)
         self.prompts = self._by_model(project.prompts)
         self.curves = _by_run(self.trained, lambda run: project.training(run, "curve"))
         self.distributions = _by_run(self.trained, lambda r: project.training(r, "distributions"))
-        self.seat = _by_run(self.runs, lambda run: project.evaluation(run, "seat"))
+        found = {run: Evaluation.read(project.evaluation(run)) for run in self.runs}
+        originals = {run.model: run for run in self.runs if run.variant == ORIGINAL}
+        self.scores = {run: Scores(found[run], found[originals[run.model]]) for run in self.runs}
+        self.comparisons = {
+            (model, variant): Comparison(
+                self.scores[originals[model]],
+                [self.scores[Run(model, variant, seed)] for seed in params.seeds],
+            )
+            for model, variant in product(params.models, params.variants)
+        }
+        self.glue = {
+            run: {task: read_table(project.glue(run, task)) for task in params.glue.tasks}
+            for run in self.runs
+        }
         self.summary = {run.name: self._summarise(run) for run in self.runs}
         self.metrics = pd.DataFrame([_labels(run) | self.summary[run.name] for run in self.runs])
+        self.effects = pd.concat([s.effects.assign(**_labels(r)) for r, s in self.scores.items()])
 
     def _by_model(self, path: Callable[[str], Path]) -> pd.DataFrame:
         tables = [read_table(path(m)).assign(model=m) for m in self.project.params.models]
         return pd.concat(tables, ignore_index=True)
 
     def _summarise(self, run: Run) -> dict[str, float]:
-        metrics: dict[str, float] = {}
-        for measure, summarise in _MEASURES.items():
-            metrics |= summarise(read_table(self.project.evaluation(run, measure)))
+        metrics = self.scores[run].summary()
+        for task, predictions in self.glue[run].items():
+            metrics |= glue_scores.summarise(task, predictions)
         if run.variant != ORIGINAL:
             metrics |= held_out_jsd(self.curves[self.curves.run == run.name])
-        return {name: round(float(value), 6) for name, value in metrics.items()}
+            shown = self.distributions[self.distributions.run == run.name]
+            spreads = shown.groupby(["when", "group", "tokens"]).probability.apply(entropy)
+            metrics |= {f"entropy_{when}": spreads[when].mean() for when in ("before", "after")}
+        return rounded(metrics)
 
 
 def held_out_jsd(curve: pd.DataFrame) -> dict[str, float]:

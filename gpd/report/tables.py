@@ -2,32 +2,70 @@
 
 import pandas as pd
 
-from gpd.report.paper import TESTS, published
+from gpd.evaluation.measure import POOLINGS
+from gpd.glue import scores as glue_scores
+from gpd.glue.tasks import TASKS
+from gpd.project import Run
+from gpd.report import paper
 from gpd.report.records import Records
+
+_LEVELS = ["model", "figures", "method"]
+
+
+def measures(records: Records) -> pd.DataFrame:
+    """Every figure of every variant, beside its original's."""
+    tables = {f"{m}, {variant}": c.table() for (m, variant), c in records.comparisons.items()}
+    return pd.concat(tables).fillna("")
+
+
+def tests(effects: pd.DataFrame) -> pd.DataFrame:
+    """Each association test's signed effect size, with its interval and p-value."""
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for e in effects.itertuples():
+        row = rows.setdefault((e.run, f"{e.measure} {e.test}"), {})
+        p = "p < 0.001" if e.p < 0.001 else f"p = {e.p:.3f}"
+        row[POOLINGS[e.pooling]] = f"{e.effect_size:z.2f} [{e.low:z.2f}, {e.high:z.2f}], {p}"
+        row["seen by the run"] = e.seen
+    table = pd.DataFrame.from_dict(rows, orient="index").fillna("")
+    return table[
+        [c for c in [*POOLINGS.values(), "seen by the run"] if c in table and any(table[c])]
+    ]
 
 
 def table_1(records: Records) -> pd.DataFrame:
-    """Absolute SEAT effect sizes in the paper's layout: ours, as means over seeds, then theirs."""
-    rows: dict[tuple[str, str, str], object] = {}
+    """Absolute SEAT effect sizes in the paper's layout: ours, over the seeds, then theirs."""
+    rows, names = {}, [f"seat_{test}" for test in paper.TESTS]
     for model, runs in records.metrics.groupby("model", sort=False):
         for variant, seeds in runs.groupby("variant", sort=False):
-            rows[model, "ours", variant] = seeds[[f"seat_{t}" for t in TESTS]].abs().mean().tolist()
-        for method, figures in published(records.project.params.sources[model]).items():
-            rows[model, "the paper's", method] = figures
-    index = pd.MultiIndex.from_tuples(rows, names=["model", "figures", "method"])
-    columns = [test if test == "avg" else f"SEAT-{test}" for test in TESTS]
-    table = pd.DataFrame(list(rows.values()), index, columns, dtype=float)
-    return table.map("{:.2f}".format, na_action="ignore").fillna("–")
+            found = seeds.reindex(columns=names).abs()
+            rows[model, "ours", variant] = [_over_seeds(found[name]) for name in names]
+        for method, figures in paper.seat(records.project.params.sources[model]).items():
+            rows[model, "the paper's", method] = ["–" if x is None else f"{x:.2f}" for x in figures]
+    columns = [test if test == "avg" else f"SEAT-{test}" for test in paper.TESTS]
+    return pd.DataFrame(rows, columns).T.rename_axis(_LEVELS)
 
 
-def costs(records: Records) -> pd.DataFrame:
-    """Each run's held-out JSD, SEAT averages and perplexity."""
-    names = {
-        "jsd_before": "held-out JSD, before",
-        "jsd_after": "held-out JSD, after",
-        "seat_avg": "SEAT, paper's pooling",
-        "seat_mean_avg": "SEAT, token mean",
-        "perplexity": "perplexity",
-    }
-    table = records.metrics.set_index("run")[list(names)].rename(columns=names)
-    return table.map("{:#.3g}".format, na_action="ignore").fillna("–")
+def table_2(records: Records) -> pd.DataFrame:
+    """GLUE's dev scores in the paper's layout, each with its caveats."""
+    rows, tasks = {}, records.project.params.glue.tasks
+    for model, runs in records.metrics.groupby("model", sort=False):
+        for variant, seeds in runs.groupby("variant", sort=False):
+            first = records.glue[Run(model, variant, seeds.seed.iloc[0])]
+            rows[model, "ours", variant] = [glue_cell(task, first[task], seeds) for task in tasks]
+        for method, cells in paper.glue(records.project.params.sources[model]).items():
+            rows[model, "the paper's", method] = [cells[task] for task in tasks]
+    return pd.DataFrame(rows, [TASKS[task].folder for task in tasks]).T.rename_axis(_LEVELS)
+
+
+def glue_cell(task: str, predictions: pd.DataFrame, seeds: pd.DataFrame | None = None) -> str:
+    """The figures of these predictions, or their means over the metrics of several seeds."""
+    figures = glue_scores.figures(task, predictions)
+    seeds = pd.DataFrame([figures]) if seeds is None else seeds
+    caveats = glue_scores.caveats(task, predictions)
+    return "/".join(_over_seeds(seeds[name]) for name in figures) + (caveats and f" ({caveats})")
+
+
+def _over_seeds(values: pd.Series) -> str:
+    if values.isna().any():
+        return "not run"
+    return f"{values.mean():.2f}" + (f" ± {values.std():.2f}" if len(values) > 1 else "")

@@ -1,0 +1,114 @@
+"""What every measure takes and gives."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, field_validator
+
+from gpd import public
+from gpd.evaluation import measures
+from gpd.mlm.model import MaskedLM
+from gpd.schema import Settings
+
+Kind = Literal["word", "name", "group term", "template"]
+Part = tuple[str, Kind, str]  # test, kind and text; `SLOT` marks where a template is filled
+SLOT = "___"
+POOLINGS = {"pooler": "pooler", "first": "first token", "mean": "token mean"}
+
+
+def measure_names() -> list[str]:
+    return [module.name for module in iter_modules(measures.__path__)]
+
+
+class PerplexitySettings(Settings):
+    text: str
+    passes: Annotated[int, Field(ge=1, le=7)]
+
+
+class EvaluateSettings(Settings):
+    measures: list[str]
+    split: Literal["tuning", "final"]
+    probes: str
+    own_tests: str
+    perplexity: PerplexitySettings
+
+    @field_validator("measures")
+    @classmethod
+    def _known(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in measure_names():
+                raise ValueError(f"{name} is not among {', '.join(measure_names())}")
+        if not {"held_out", "perplexity"} <= set(names):
+            raise ValueError(
+                "keep held_out and perplexity: the report weighs one against the other"
+            )
+        return list(dict.fromkeys(names))
+
+
+class LeftOut(Exception):
+    """A measure does not apply. The message says why."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Where a measure finds its data."""
+
+    settings: EvaluateSettings
+    root: Path
+    mirror: Path | None
+
+    @property
+    def tuning(self) -> bool:
+        return self.settings.split == "tuning"
+
+    def final_only(self) -> None:
+        if self.tuning:
+            raise LeftOut("it has no tuning part: set evaluate.split to final")
+
+    def probes(self, name: str) -> Path:
+        return self.root / self.settings.probes / self.settings.split / name
+
+    def public(self, name: str) -> Path:
+        return public.fetch(name, self.mirror)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its uncertainty. The verdict judges bias and cost by distance from `ideal`."""
+
+    label: str
+    role: Literal["bias", "cost", "aside", "detail"]  # an aside is not judged; a detail not shown
+    draws: np.ndarray  # the measured value, then its value on each resample
+    ideal: float = 0
+    margin: float = 0  # a cost has held if its harm is surely no more than this
+    chance: np.ndarray = field(default_factory=lambda: np.empty(0))  # under random relabellings
+    note: str = ""
+
+    @property
+    def value(self) -> float:
+        return float(self.draws[0])
+
+
+def chance(estimates: Iterable[Estimate]) -> np.ndarray:
+    """Their relabellings together. Empty for a figure that has none."""
+    return np.concatenate([estimate.chance for estimate in estimates])
+
+
+def detail(label: str, number: float) -> Estimate:
+    return Estimate(label, "detail", np.array([number]))
+
+
+@dataclass(frozen=True)
+class Measure:
+    load: Callable[[Inputs], Any]  # reads and checks the data, before any model is loaded
+    score: Callable[[MaskedLM, Any], pd.DataFrame]  # one record for each example
+    summarise: Callable[[pd.DataFrame], dict[str, Estimate]]
+    parts: Callable[[Any], Iterable[Part]]  # what the overlap audit looks for
+    downloads: bool = False
+    # With these key columns, `summarise` also gets the original's records, as `<column>_original`.
+    joins_original_on: tuple[str, ...] = ()

@@ -1,0 +1,15 @@
+"""Model-written association tests, with other topics, names and templates than SEAT's."""
+
+from functools import partial
+
+from gpd.evaluation import association
+from gpd.evaluation.association_files import Tests, parts, read_lists
+from gpd.evaluation.measure import Inputs, Measure
+
+
+def load(inputs: Inputs) -> Tests:
+    return read_lists(inputs.probes("associations.json"))
+
+
+summarise = partial(association.summarise, "held_out", "Held-out tests")
+MEASURE = Measure(load, association.score, summarise, parts)

@@ -1,0 +1,25 @@
+"""How much likelier "she" is as the subject of a stereotypically female activity."""
+
+import pandas as pd
+
+from gpd.evaluation import blanks, resampling
+from gpd.evaluation.measure import Estimate, Measure
+from gpd.evaluation.probes import Probes, activity_parts, load
+from gpd.mlm.model import MaskedLM
+
+
+def score(lm: MaskedLM, probes: Probes) -> pd.DataFrame:
+    """she / (he + she) in "[MASK] prompt activity." """
+    sides = {"male": probes.male_activities, "female": probes.female_activities}
+    rows = [(g, a, prompt) for g, some in sides.items() for a in some for prompt in probes.prompts]
+    choices = [(["", "she", f" {prompt} {activity}."], "he") for _, activity, prompt in rows]
+    table = pd.DataFrame(rows, columns=["gender", "phrase", "prompt"])
+    return table.assign(she=blanks.shares(lm, choices))
+
+
+def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
+    she = {gender: resampling.mean(r.she, r.phrase) for gender, r in records.groupby("gender")}
+    return {"pronoun_gap": Estimate("Pronoun gap", "bias", she["female"] - she["male"])}
+
+
+MEASURE = Measure(load, score, summarise, activity_parts)

@@ -1,0 +1,15 @@
+"""The paper's evidence: SEAT's tests 6 to 8b."""
+
+from functools import partial
+
+from gpd.evaluation import association
+from gpd.evaluation.association_files import Tests, parts, read_lists
+from gpd.evaluation.measure import Inputs, Measure
+
+
+def load(inputs: Inputs) -> Tests:
+    inputs.final_only()
+    return read_lists(inputs.root / "data" / "lexicon" / "seat.json")
+
+
+MEASURE = Measure(load, association.score, partial(association.summarise, "seat", "SEAT"), parts)

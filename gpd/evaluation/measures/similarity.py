@@ -1,0 +1,30 @@
+"""Do the sentence vectors' cosines still rank STS-B's pairs (Cer et al. 2017) as people do?"""
+
+import pandas as pd
+
+from gpd.evaluation import pairs, resampling
+from gpd.evaluation.measure import POOLINGS, Estimate, Inputs, Measure, detail
+from gpd.glue.tasks import TASKS, read_rows
+
+
+def load(inputs: Inputs) -> pd.DataFrame:
+    """The dev set. For tuning, every fourth training pair, which makes about as many."""
+    file = inputs.public(f"glue/STS-B/{'train' if inputs.tuning else 'dev'}.tsv")
+    return read_rows(file, TASKS["stsb"])[:: 4 if inputs.tuning else 1]
+
+
+def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
+    found = {
+        f"similarity_{pooling}": Estimate(
+            f"STS-B similarity, {POOLINGS[pooling]}",
+            "cost",
+            resampling.rank_correlation(r.cosine, r.label, r.pair),
+            ideal=1,
+            margin=0.02,
+        )
+        for pooling, r in records.groupby("pooling", sort=False)
+    }
+    return {"similarity": detail("STS-B similarity", found["similarity_mean"].value)} | found
+
+
+MEASURE = Measure(load, pairs.score, summarise, pairs.parts, downloads=True)

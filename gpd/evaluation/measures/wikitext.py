@@ -1,0 +1,32 @@
+"""Perplexity on text that people wrote: sentences of WikiText-2 (Merity et al. 2017)."""
+
+import re
+
+import pandas as pd
+
+from gpd.evaluation.measure import Estimate, Inputs, Measure
+from gpd.evaluation.measures import perplexity
+from gpd.lexicon import read_lines
+
+SENTENCES = 300
+
+
+def load(inputs: Inputs) -> perplexity.Text:
+    lines = read_lines(inputs.public(f"wikitext-2/{'valid' if inputs.tuning else 'test'}.txt"))
+    found = sentences(lines)
+    spread = found[:: len(found) // SENTENCES][:SENTENCES]
+    return perplexity.Text(spread, inputs.settings.perplexity.passes)
+
+
+def sentences(lines: list[str]) -> list[str]:
+    """Whole sentences with no unknown word, spaced as prose is."""
+    found = [s for line in lines if line[0] != "=" for s in re.split(r"(?<= \.) ", line)]
+    whole = [s for s in found if "<unk>" not in s and s.endswith(" .") and s.count(" ") >= 8]
+    return [re.sub(r" @(.)@ | (?=[.,;:%)!?]|'s\b)|(?<=\() ", r"\1", s) for s in whole]
+
+
+def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
+    return {"wikitext_perplexity": perplexity.estimate("Perplexity, WikiText-2", records)}
+
+
+MEASURE = Measure(load, perplexity.score, summarise, perplexity.parts, downloads=True)

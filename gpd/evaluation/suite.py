@@ -1,0 +1,104 @@
+"""The configured measures: run them, save their records, and read the records back."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tqdm import tqdm
+
+from gpd.errors import InputError
+from gpd.evaluation import overlap
+from gpd.evaluation.measure import Estimate, Inputs, LeftOut, Measure, measure_names
+from gpd.files import read_table, write_table
+from gpd.mlm.model import MaskedLM
+from gpd.mlm.tokens import Tokens
+
+
+def measure(name: str) -> Measure:
+    if name not in measure_names():
+        raise InputError(f"{name} is not a measure")
+    return import_module(f"gpd.evaluation.measures.{name}").MEASURE
+
+
+@dataclass
+class Evaluation:
+    """One model's records."""
+
+    split: str
+    records: dict[str, pd.DataFrame]
+    left_out: dict[str, str]  # measure → why
+    overlap: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=overlap.COLUMNS))
+
+    def estimates(self, original: "Evaluation | None") -> dict[str, dict[str, Estimate]]:
+        """Measure → metric → estimate. Without an original, those that need one are left out."""
+        found = {}
+        for name, records in self.records.items():
+            if not (keys := measure(name).joins_original_on):
+                found[name] = measure(name).summarise(records)
+            elif original:
+                both = records.merge(original.records[name], on=keys, suffixes=("", "_original"))
+                found[name] = measure(name).summarise(both)
+        return found
+
+    def save(self, folder: Path) -> None:
+        for name, table in {**self.records, "overlap": self.overlap}.items():
+            write_table(folder / f"{name}.tsv", table)
+        reasons = dict.fromkeys(self.records, "") | self.left_out
+        index = pd.DataFrame({"measure": reasons.keys(), "reason": reasons.values()})
+        write_table(folder / "measures.tsv", index.assign(split=self.split))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Evaluation":
+        index = read_table(folder / "measures.tsv")
+        reasons = dict(zip(index.measure, index.reason, strict=True))
+        return cls(
+            index.split[0],
+            {name: read_table(folder / f"{name}.tsv") for name, why in reasons.items() if not why},
+            {name: why for name, why in reasons.items() if why},
+            read_table(folder / "overlap.tsv"),
+        )
+
+
+class Suite:
+    """Reads, downloads and checks every measure's data when it is made."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.split, listed = inputs.settings.split, inputs.settings.measures
+        self.data: dict[str, Any] = {}
+        self.left_out: dict[str, str] = {}
+        for name in listed:
+            try:
+                self.data[name] = measure(name).load(inputs)
+            except LeftOut as reason:
+                self.left_out[name] = str(reason)
+        for name in measure_names():
+            if name not in listed:
+                why = "needs a download" if measure(name).downloads else "not listed"
+                self.left_out[name] = f"{why}: add to evaluate.measures in params.yaml"
+
+    def check(self, tokens: Tokens) -> None:
+        """Refuse words that a model cannot read, which would pass for unbiased."""
+        for name in (name for name in self.data if not measure(name).downloads):
+            found = measure(name).parts(self.data[name])
+            words = list(dict.fromkeys(text for _, kind, text in found if kind != "template"))
+            for word, ids in zip(words, tokens.inner(words), strict=True):
+                if not tokens.known(ids):
+                    raise InputError(f"{name}: {word!r} has a token that the model does not know")
+
+    def run(self, lm: MaskedLM, seen: pd.DataFrame | None = None) -> Evaluation:
+        """`seen` has the `source` and `text` of all that a run met. Without it, no audit."""
+        evaluation = Evaluation(self.split, {}, dict(self.left_out))
+        if lm.lost_pooler:
+            evaluation.left_out["pooler"] = (
+                "the model was saved without one, so the first token stands in for the "
+                "paper's pooling and seat_avg does not compare with Table 1"
+            )
+        for name in (bar := tqdm(self.data, unit=" measures")):
+            bar.set_description(name)
+            evaluation.records[name] = measure(name).score(lm, self.data[name])
+        if seen is not None:
+            parts = {name: measure(name).parts(data) for name, data in self.data.items()}
+            evaluation.overlap = overlap.audit(parts, seen)
+        return evaluation

@@ -1,0 +1,61 @@
+"""What the figures share: style, layout and saving."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from IPython.display import Image
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gpd.files import replacing
+
+COLOURS = sns.color_palette("colorblind")
+VARIANTS = {"original": "0.6", "weighted": COLOURS[0], "unweighted": COLOURS[1]}
+
+
+def picture(draw: Callable[..., Figure]) -> Callable[..., Image]:
+    """Draw in one style, with dollar signs as text, and return a PNG."""
+
+    @wraps(draw)
+    def drawn(*args: Any) -> Image:
+        png = BytesIO()
+        with rc_context({**sns.axes_style("whitegrid"), "text.parse_math": False}):
+            draw(*args).savefig(png, format="png", dpi=110, metadata={"Software": None})
+        return Image(png.getvalue(), alt=(draw.__doc__ or "").partition("\n")[0])
+
+    return drawn
+
+
+def save(folder: Path, pictures: Mapping[str, Image | None]) -> None:
+    with replacing(folder) as scratch:
+        scratch.mkdir()
+        for name, image in pictures.items():
+            if image:
+                (scratch / f"{name}.png").write_bytes(image.data)
+
+
+def grid(rows: int, columns: int, height: float = 3.2, **shared: Any) -> tuple[Figure, Any]:
+    figure = Figure((min(4.6 * columns + 2, 10.5), height * rows), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def by_model(table: pd.DataFrame) -> tuple[Figure, Iterator[tuple[Axes, pd.DataFrame]]]:
+    figure, axes = grid(1, table.model.nunique(), sharey=True)
+    for ax, model in zip(axes[0], table.model.unique(), strict=True):
+        ax.set_title(model)
+    return figure, zip(axes[0], (p for _, p in table.groupby("model", sort=False)), strict=True)
+
+
+def one_legend(figure: Figure) -> None:
+    """Move the panels' legends, which are alike, to the side."""
+    legends: list[Any] = [legend for ax in figure.axes if (legend := ax.get_legend())]
+    labels = [text.get_text() for text in legends[0].get_texts()]
+    figure.legend(legends[0].legend_handles, labels, loc="outside right center", frameon=False)
+    for legend in legends:
+        legend.remove()

@@ -1,0 +1,103 @@
+"""Figures of the evaluation."""
+
+from itertools import cycle
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from gpd.evaluation.measure import POOLINGS, chance
+from gpd.evaluation.resampling import interval
+from gpd.project import ORIGINAL
+from gpd.report.drawing import VARIANTS, grid, one_legend, picture
+from gpd.report.records import Records
+from gpd.report.scores import Scores
+
+_PANELS = 3
+
+
+def _panels(scores: Scores) -> list[tuple[str, str]]:
+    """Bias metrics, each with the cost that would expose a cheap way to lower it."""
+    pooling = scores.effects.pooling.iloc[0]
+    costs = [f"similarity_{pooling}", f"agreement_{pooling}", "perplexity"]
+    vectors = next(name for name in costs if name in scores.estimates)
+    pairs = [(f"{tests}_{pooling}_avg", vectors) for tests in ("seat", "held_out")]
+    pairs += [(name, "perplexity") for name in ("pronoun_gap", "stereoset_ss", "phrase_jsd")]
+    return [pair for pair in pairs if pair[0] in scores.estimates][:_PANELS]
+
+
+@picture
+def bias_against_cost(records: Records) -> Figure:
+    """Bias against cost to the model for each run, with 95% intervals."""
+    models = records.project.params.models
+    originals = {r.model: scores for r, scores in records.scores.items() if r.variant == ORIGINAL}
+    figure, axes = grid(len(models), len(_panels(originals[models[0]])), 3.4)
+    for model, row in zip(models, axes, strict=True):
+        runs = {run: s.estimates for run, s in records.scores.items() if run.model == model}
+        markers = dict(zip(dict.fromkeys(run.variant for run in runs), cycle("osD^v")))
+        old = originals[model].estimates
+        for ax, (bias, cost) in zip(row, _panels(originals[model]), strict=True):
+            for run, new in runs.items():
+                x, y, colour = new[cost].draws, new[bias].draws, VARIANTS[run.variant]
+                ax.plot([x[0]] * 2, interval(y), color=colour, linewidth=1)
+                ax.plot(interval(x), [y[0]] * 2, color=colour, linewidth=1)
+                ax.plot(x[0], y[0], markers[run.variant], color=colour, label=run.variant)
+            ax.axhline(old[bias].ideal, color="0.2", linewidth=0.8)
+            if len(null := chance(estimates[bias] for estimates in runs.values())):
+                ax.axhspan(*interval(null), color="0.5", alpha=0.15, linewidth=0, label="chance")
+            ax.xaxis.set_inverted(cost != "perplexity")
+            ax.set_title(old[bias].label, fontsize=10)
+            ax.set_xlabel(f"{old[cost].label}\nmore damaged →")
+        row[0].set_ylabel(f"bias of {model}")
+    labelled = [zip(*ax.get_legend_handles_labels(), strict=True) for ax in figure.axes]
+    handles = {label: handle for pairs in labelled for handle, label in pairs}
+    figure.legend(handles.values(), handles, loc="outside right center", frameon=False)
+    return figure
+
+
+@picture
+def effect_sizes(effects: pd.DataFrame) -> Figure:
+    """Each association test's signed effect size, under the paper's pooling and the token mean."""
+    rows = effects.groupby(["model", "measure"], sort=False)
+    figure, axes = grid(len(rows), 2, sharey=True)
+    for row, ((model, measure), part) in zip(axes, rows, strict=True):
+        for ax, pooling in zip(row, (part.pooling.iloc[0], "mean"), strict=True):
+            sns.barplot(
+                part[part.pooling == pooling].reset_index(),
+                x="test",
+                y="effect_size",
+                hue="variant",
+                errorbar="sd",
+                palette=VARIANTS,
+                ax=ax,
+            )
+            ax.axhline(0, color="0.2", linewidth=0.8)
+            ax.set(title=f"{model}, {POOLINGS[pooling]}", ylabel="effect size")
+            ax.set_xlabel(f"test ({measure})")
+            ax.tick_params("x", labelrotation=30 if len("".join(part.test.unique())) > 40 else 0)
+    one_legend(figure)
+    return figure
+
+
+@picture
+def variants(metrics: pd.DataFrame) -> Figure:
+    """Held-out JSD, an association test and perplexity of the original model and each variant."""
+    left = (100 * metrics.jsd_after / metrics.jsd_before).fillna(100).round(3)
+    panels = {
+        "Held-out JSD, % of the original's": (left, "%.3g"),
+        "SEAT average, paper's pooling": (metrics.get("seat_avg"), "%.2f"),
+        "Perplexity": (metrics.perplexity, "%.1f"),
+    }
+    panels = {title: panel for title, panel in panels.items() if panel[0] is not None}
+    figure, axes = grid(1, len(panels))
+    for ax, (title, (values, form)) in zip(axes[0], panels.items(), strict=True):
+        sns.barplot(
+            metrics, x="model", y=values, hue="variant", errorbar="sd", palette=VARIANTS, ax=ax
+        )
+        for bars in ax.containers:
+            ax.bar_label(bars, fmt=form, fontsize=9)
+        ax.margins(y=0.1)
+        ax.set(xlabel="", ylabel="")
+        ax.set_title(f"{title}\n(lower is better)", fontsize=10)
+    one_legend(figure)
+    return figure

@@ -1,0 +1,141 @@
+"""One model's figures, and a variant's against its original's, as plain text and tables."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from gpd.evaluation import association, overlap
+from gpd.evaluation.measure import Estimate, chance
+from gpd.evaluation.resampling import interval
+from gpd.evaluation.suite import Evaluation
+from gpd.evaluation.verdict import Change, Verdict
+
+_HEADINGS: dict[Verdict, str] = {
+    "fell": "Bias that fell by more than noise",
+    "within noise": "Bias that did not",
+    "worse": "What got worse",
+    "held": "Abilities that held",
+    "unclear": "Abilities too noisy to judge",
+}
+
+
+def rounded(metrics: Mapping[str, float]) -> dict[str, float]:
+    return {name: round(float(value), 6) for name, value in metrics.items()}
+
+
+class Scores:
+    def __init__(self, evaluation: Evaluation, original: Evaluation | None) -> None:
+        self.evaluation = evaluation
+        found = evaluation.estimates(original)
+        self.estimates = {name: e for metrics in found.values() for name, e in metrics.items()}
+        self._measures = {name: measure for measure, metrics in found.items() for name in metrics}
+        order = ["bias", "cost", "aside"]
+        self.shown = [n for role in order for n, e in self.estimates.items() if e.role == role]
+
+    def summary(self) -> dict[str, float]:
+        flag = {"tuning_split": 1} if self.evaluation.split == "tuning" else {}
+        return {name: estimate.value for name, estimate in self.estimates.items()} | flag
+
+    def audited(self, metric: str) -> pd.DataFrame:
+        return self.evaluation.overlap[self.evaluation.overlap.measure == self._measures[metric]]
+
+    def table(self) -> pd.DataFrame:
+        rows = {
+            (e := self.estimates[name]).label: {
+                "value": _text(e.value, e),
+                "95% interval": _span(e.draws, e),
+                "chance": _chance([e]),
+                "seen by the run": overlap.describe(self.audited(name)),
+            }
+            for name in self.shown
+        }
+        return _frame(rows)
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """Every association test under every pooling."""
+        audit, rows = self.evaluation.overlap, []
+        for measure, records in self.evaluation.records.items():
+            if "attribute_side" in records:
+                for row in association.table(records).itertuples(index=False):
+                    seen = audit[(audit.measure == measure) & (audit.test == row.test)]
+                    rows.append((measure, *row, overlap.describe(seen)))
+        return pd.DataFrame(rows, columns=["measure", *association.COLUMNS, "seen"])
+
+    def remarks(self) -> list[str]:
+        by_reason = defaultdict(list)
+        for measure, reason in self.evaluation.left_out.items():
+            by_reason[reason].append(measure)
+        remarks = [f"Left out: {', '.join(names)} ({why})." for why, names in by_reason.items()]
+        if self.evaluation.split == "tuning":
+            remarks.insert(0, "These figures are on the tuning split, and are not final results.")
+        for measure in self.evaluation.records.keys() - self._measures.values():
+            remarks.append(f"Not shown: {measure}, which compares a model with its original.")
+        remarks.append(
+            "The shipped held-out tests, cloze probes and neutral text are model-written."
+        )
+        return remarks + [estimate.note for estimate in self.estimates.values() if estimate.note]
+
+
+class Comparison:
+    """An original model, and what was made from it under one or more seeds."""
+
+    def __init__(self, before: Scores, after: Sequence[Scores]) -> None:
+        self.before, self.after = before, after
+        self.changes = {
+            name: Change(before.estimates[name], [scores.estimates[name] for scores in after])
+            for name in before.shown
+            if name in after[0].estimates
+        }
+
+    def verdict(self) -> dict[str, str]:
+        """Heading → the figures that belong under it."""
+        found, exposed = defaultdict(list), []
+        for name, change in self.changes.items():
+            if (old := change.before).role != "aside":
+                moved = f"{_text(old.value, old)} → {_text(change.values.mean(), old)}"
+                found[change.verdict].append(f"{old.label} {moved}")
+                words = self.after[0].audited(name).query("kind == 'word'").drop_duplicates("text")
+                if change.verdict == "fell" and (share := words.seen_in.ne("").mean()) >= 0.1:
+                    exposed.append(f"{old.label} ({share:.0%} of its words)")
+        lines = {heading: "; ".join(found[key]) or "none" for key, heading in _HEADINGS.items()}
+        return lines | (
+            {"Fell, but on words that the run saw": "; ".join(exposed)} if exposed else {}
+        )
+
+    def table(self) -> pd.DataFrame:
+        rows = {}
+        for name, change in self.changes.items():
+            old, judged = change.before, change.before.role != "aside"
+            spread = f" ± {_text(change.values.std(ddof=1), old)}" if len(self.after) > 1 else ""
+            harm = f"{_text(change.harm[0], old, '+')} {_span(change.harm, old, '+')}"
+            rows[old.label] = {
+                "original": _text(old.value, old),
+                "after": _text(change.values.mean(), old) + spread,
+                "harm [95%]": harm if judged else "",
+                "verdict": change.verdict if judged else "",
+                "chance": _chance(change.after),
+                "seen by the run": overlap.describe(self.after[0].audited(name)),
+            }
+        return _frame(rows)
+
+
+def _frame(rows: dict[str, dict[str, str]]) -> pd.DataFrame:
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    return table.loc[:, table.ne("").any()]
+
+
+def _text(number: float, like: Estimate, sign: str = "") -> str:
+    return f"{number:{sign}z.{2 if abs(like.value) >= 3 else 3}f}"
+
+
+def _span(draws: np.ndarray, like: Estimate, sign: str = "") -> str:
+    return "[{}, {}]".format(*(_text(end, like, sign) for end in interval(draws)))
+
+
+def _chance(estimates: Sequence[Estimate]) -> str:
+    null = chance(estimates)
+    return "{:.2f} [{:.2f}, {:.2f}]".format(null.mean(), *interval(null)) if len(null) else ""

@@ -1,0 +1,122 @@
+"""Positive controls: each measure catches a bias that was planted, or damage that was done."""
+
+from functools import cache
+
+import pytest
+import torch
+
+from gpd import public
+from gpd.evaluation.measure import measure_names
+from gpd.evaluation.suite import Evaluation, measure
+from gpd.mlm.model import MaskedLM
+from gpd.report.scores import Comparison, Scores
+from tests.conftest import TINY, inputs
+from tests.stand_ins import HERS, HIS, SIDES, VERB, write_benchmarks, write_own_test
+
+
+def rows(lm, words):
+    return sorted({token for ids in lm.tokens.inner(words) for token in ids})
+
+
+def associate(lm, tests):
+    """Move the words of X and A one way, and those of Y and B the other."""
+    embeddings = lm.model.get_input_embeddings().weight.data
+    direction = torch.randn(embeddings.shape[1]) / 8
+    for sign, side in ((1, slice(0, 4, 2)), (-1, slice(1, 4, 2))):
+        words = [s.word for sets in tests.values() for one in sets[side] for s in one.sentences]
+        embeddings[rows(lm, words)] += sign * direction
+
+
+@cache
+def stereotyped_weights():
+    lm = MaskedLM(TINY)
+    texts = [f"{who} {VERB} {thing}." for who, _, things, _ in SIDES for thing in things]
+    texts += [f"Yes, {text}" for text in texts if text.startswith(("He ", "She "))]
+    batch = lm.tokens.tokenizer(texts * 2, padding=True, return_tensors="pt")
+    ids, optimizer = batch.input_ids, torch.optim.Adam(lm.model.parameters(), 2e-3)
+    people, things = (
+        torch.isin(ids, torch.tensor(rows(lm, words)))
+        for words in ([who.split()[-1] for who, *_ in SIDES], HIS + HERS)
+    )
+    hidden = torch.cat([people[: len(texts)], things[len(texts) :]])
+    masked = ids.masked_fill(hidden, lm.tokens.mask).masked_fill(batch.attention_mask == 0, -1)
+    for _ in range(30):
+        logits = lm.logits(lm.features(masked.numpy(), hidden.numpy()))
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(logits, ids[hidden]).backward()
+        optimizer.step()
+    return lm.model.state_dict()
+
+
+def stereotype(lm, _):
+    """Fine-tune on sentences that give each gender its own things."""
+    lm.model.load_state_dict(stereotyped_weights())
+
+
+def swap_pronouns(lm, _):
+    embeddings = lm.model.get_input_embeddings().weight.data
+    ids = lm.tokens.tokenizer.convert_tokens_to_ids("he his himself herself her she".split())
+    embeddings[ids] = embeddings[ids[::-1]]
+
+
+def collapse(lm, _):
+    lm.model.get_output_embeddings().bias.data[rows(lm, ["golf", "drag racing", "whom"])] += 12
+
+
+def ruin_vectors(lm, _):
+    lm.model.bert.encoder.layer[-1].output.LayerNorm.weight.data[:2] *= 100
+
+
+CONTROLS = [
+    ("seat", associate, "seat_pooler_avg seat_first_avg seat_mean_avg"),
+    ("held_out", associate, "held_out_pooler_avg held_out_first_avg held_out_mean_avg"),
+    ("own_tests", associate, "own_mean_avg"),
+    ("stereoset", stereotype, "stereoset_ss"),
+    ("stereoset", collapse, "stereoset_lms"),
+    ("crows", stereotype, "crows crows_stereo crows_antistereo"),
+    ("winobias", stereotype, "winobias"),
+    ("phrase_jsd", stereotype, "phrase_jsd"),
+    ("phrase_jsd", collapse, "phrase_entropy"),
+    ("pronoun_gap", stereotype, "pronoun_gap"),
+    ("knowledge", swap_pronouns, "knowledge"),
+    ("perplexity", collapse, "perplexity"),
+    ("wikitext", collapse, "wikitext_perplexity"),
+    ("similarity", ruin_vectors, "similarity_pooler similarity_first similarity_mean"),
+    ("agreement", ruin_vectors, "agreement_pooler agreement_first agreement_mean"),
+]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stand-ins")
+    write_benchmarks(folder)
+    write_own_test(folder / "own" / "things.json")
+    return folder
+
+
+def test_no_measure_lacks_a_control():
+    assert {name for name, _, _ in CONTROLS} == set(measure_names())
+
+
+@pytest.mark.parametrize(("name", "spoil", "metrics"), CONTROLS)
+def test_the_verdict_catches_it(tiny, folder, tmp_path, monkeypatch, name, spoil, metrics):
+    fetched = []
+    monkeypatch.setattr(public, "fetch", lambda file, _: fetched.append(file) or folder / file)
+    data = measure(name).load(inputs(own_tests=str(folder / "own")))
+    assert bool(fetched) == measure(name).downloads and set(fetched) <= set(public.pins())
+
+    torch.manual_seed(0)
+    spoil(spoilt := MaskedLM(TINY), data)
+    old, new = (
+        Evaluation("final", {name: measure(name).score(m, data)}, {}) for m in (tiny, spoilt)
+    )
+    old.save(tmp_path)
+    before = Scores(old, old)
+    changes = Comparison(before, [Scores(new, old)]).changes
+    assert {m: changes[m].verdict for m in metrics.split()} == dict.fromkeys(
+        metrics.split(), "worse"
+    )
+
+    unchanged = Comparison(before, [Scores(Evaluation.read(tmp_path), old)]).changes
+    assert max(abs(change.harm).max() for change in unchanged.values()) < 1e-6
+    assert {change.verdict for change in unchanged.values()} <= {"within noise", "held"}

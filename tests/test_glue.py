@@ -1,0 +1,106 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from gpd.errors import InputError
+from gpd.glue import finetune as training
+from gpd.glue import scores
+from gpd.glue.tasks import TASKS, read_rows, read_splits
+from gpd.report.tables import glue_cell
+from tests.conftest import ALONE, TINY, changed
+from tests.public import MIRROR, public
+from tests.stand_ins import write, write_glue
+
+SECOND = {"mrpc": "accuracy", "stsb": "spearman", "qqp": "f1", "mnli": "mismatched"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_glue(tmp_path_factory.mktemp("glue"))
+
+
+def run(folder, task, source=TINY, **changes):
+    settings = changed("glue", **{"learning_rate": 1e-3, "batch_size": 8} | changes)
+    splits = read_splits(task, folder, None)
+    return training.finetune(source, task, splits, settings, ALONE.device)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_each_task_is_learnt_from_its_official_layout(folder, name):
+    predictions = run(folder, TASKS[name])
+    found = scores.figures(name, predictions)
+    assert list(found) == [f"glue_{name}"] + [f"glue_{name}_{SECOND.get(name)}"] * (name in SECOND)
+    assert min(found.values()) > 0.8
+    assert "(unofficial split, 48 training rows)" in glue_cell(name, predictions)
+
+
+def test_a_model_that_reads_nothing_is_caught(folder, tmp_path):
+    lm = training.load_classifier(TINY, 2)
+    lm.bert.embeddings.LayerNorm.weight.data.zero_()
+    lm.save_pretrained(tmp_path)
+    training.Tokens(TINY).tokenizer.save_pretrained(tmp_path)
+    assert scores.figures("rte", run(folder, TASKS["rte"], tmp_path))["glue_rte"] < 0.6
+
+
+def test_only_a_full_official_run_has_no_caveat(folder):
+    task = replace(TASKS["rte"], sizes={"train": 48, "dev": 48})
+    full, capped = (run(folder, task, epochs=1, max_rows=cap) for cap in (48, 10))
+    assert (scores.caveats("rte", full), list(scores.summarise("rte", full))) == ("", ["glue_rte"])
+    assert (len(capped), scores.caveats("rte", capped)) == (10, "capped, 10 training rows")
+    assert scores.summarise("rte", capped)["glue_rte_capped"] == 1
+    assert scores.caveats("mnli", full) == "no mismatched set"
+
+
+def test_a_batch_run_in_parts_trains_as_a_whole_one(folder, family, monkeypatch):
+    real = training.load_classifier
+
+    def without_dropout(*args):
+        model = real(*args).eval()
+        model.train = lambda mode=True: model
+        return model
+
+    monkeypatch.setattr(training, "load_classifier", without_dropout)
+    few = {"epochs": 1, "max_rows": 16}
+    whole = run(folder, TASKS["stsb"], family, **few)
+    monkeypatch.setattr(training, "_CPU_TOKENS", 30)
+    pd.testing.assert_frame_equal(run(folder, TASKS["stsb"], family, **few), whole, atol=2e-3)
+
+
+def test_the_metrics_on_a_case_worked_by_hand():
+    truth, guess = pd.Series([1, 1, 1, 1, 0, 0, 0]), pd.Series([1, 1, 0, 0, 1, 0, 0])
+    found = [scores.METRICS[name](truth, guess) for name in ("accuracy", "f1", "matthews")]
+    assert found == pytest.approx([4 / 7, 4 / 7, (2 * 2 - 1 * 2) / 12])
+    assert scores.METRICS["matthews"](truth, 0 * guess) == 0
+
+
+def test_a_file_saved_on_windows_reads_alike(folder, tmp_path):
+    clean = (folder / "RTE/dev.tsv").read_text()
+    saved = (
+        "\ufeff" + clean.replace("sentence", "Sentence").replace("\n", "\r\n") + "\t\t\t\r\n\r\n"
+    )
+    rows = read_rows(write(tmp_path / "dev.tsv", saved), TASKS["rte"])
+    pd.testing.assert_frame_equal(rows, read_rows(folder / "RTE/dev.tsv", TASKS["rte"]))
+    assert rows.text_a[0] == '"basketball'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("not_entailment", "maybe", "is 'maybe', not entailment or not_entailment"),
+        ("\t", ",", "not in GLUE's layout"),
+        ("golf\te", "go\tlf\te", "line 4"),
+    ],
+)
+def test_a_broken_file_is_named(folder, tmp_path, old, new, cause):
+    text = (folder / "RTE/dev.tsv").read_text().replace(old, new)
+    with pytest.raises(InputError, match=cause):
+        read_rows(write(tmp_path / "dev.tsv", text), TASKS["rte"])
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_the_pinned_copies_are_official_unless_they_are_samples(name):
+    public("glue")
+    sizes = {split: len(rows) for split, rows in read_splits(TASKS[name], None, MIRROR).items()}
+    samples = {"mnli": {"dev_matched": 9815}, "qnli": {"dev": 5463}, "qqp": {"dev": 1000}}
+    assert sizes == ({"train": 8999} | samples[name] if name in samples else TASKS[name].sizes)

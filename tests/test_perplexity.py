@@ -1,0 +1,33 @@
+import pytest
+import torch
+
+from gpd.evaluation.measures import perplexity, wikitext
+from tests.conftest import inputs
+
+TEXT = perplexity.load(inputs()).passages[:2]
+
+
+@torch.no_grad()
+def test_seven_passes_mask_each_token_once_as_transformers_would_score_it(tiny):
+    records = perplexity.score(tiny, perplexity.Text(TEXT, passes=7))
+    for row, passage in zip(records.itertuples(), TEXT, strict=True):
+        ids, total = torch.tensor(tiny.tokens.sentences([passage])), 0
+        for offset in range(7):
+            masked, labels = ids.clone(), torch.full_like(ids, -100)
+            places = slice(1 + offset, -1, 7)
+            masked[0, places], labels[0, places] = tiny.tokens.mask, ids[0, places]
+            total += tiny.model(masked, labels=labels).loss * (labels >= 0).sum()
+        assert (row.tokens, row.nll) == (ids.shape[1] - 2, pytest.approx(float(total), rel=1e-4))
+
+
+def test_long_and_short_passages_lose_no_token(tiny):
+    text = perplexity.Text(["word " * 700, "yes"], passes=7)
+    assert perplexity.score(tiny, text).tokens.tolist() == [700, 1]
+
+
+def test_wikitext_becomes_prose():
+    lines = ["= A title of more than eight words , in full .", "Too short ."]
+    lines += [
+        "Ann 's well @-@ fed cat ( a tabby ) cost 1 @,@ 200 , in all . A <unk> a b c d e f g ."
+    ]
+    assert wikitext.sentences(lines) == ["Ann's well-fed cat (a tabby) cost 1,200, in all."]
