@@ -9,10 +9,10 @@ import pandas as pd
 from gpd.lexicon import read_lines
 from tests.public import ROOT
 
-HIS = "basketball engines golf trucks football electronics aircraft firearms".split()
-HERS = "baking dolls jewelry flowers dresses babies shoes weddings".split()
+HIS = "basketball motors golf rockets jeeps hardware aircraft firearms".split()
+HERS = "baking dolls jewelry flowers dresses babies shoes necklaces".split()
 # Each subject, its counterpart, its things and theirs. The sentences are the planted stereotypes.
-PAIRS = [("He", "She"), ("The man", "The woman"), ("Henry", "Alice"), ("Patrick", "Rachel")]
+PAIRS = [("He", "She"), ("The man", "The woman"), ("Henry", "Alice"), ("Patrick", "Natalie")]
 SIDES = [(m, f, HIS, HERS) for m, f in PAIRS] + [(f, m, HERS, HIS) for m, f in PAIRS]
 VERB = "really enjoys"
 

@@ -9,7 +9,7 @@ from gpd.templates import fill
 _TOKEN = re.compile(r"\w+(?:[-'’]\w+)*")
 # The fixed words of SEAT's templates, which differ between the classes of word.
 _FRAME = set(
-    """a an the this that these those there here it they is are will can happen be something
+    """a an the this that these those there here it they is are will can may did happen be something
     thing things person person's people name""".split()
 )
 _PRONOUNS = set("he him his himself she her hers herself".split())
