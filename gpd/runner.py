@@ -79,7 +79,9 @@ def _save(notebook: Any, folder: Path, name: str) -> None:
         cell.metadata = {"tags": cell.metadata.get("tags", [])}
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-    exporter = HTMLExporter(exclude_input=name == "report", exclude_output_prompt=True)
+    exporter = HTMLExporter(
+        exclude_input=name == "report", exclude_input_prompt=True, exclude_output_prompt=True
+    )
     html, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": name}})
     for suffix, text in (("ipynb", nbformat.writes(notebook) + "\n"), ("html", html)):
         with replacing(folder / f"{name}.{suffix}") as scratch:
