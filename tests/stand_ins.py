@@ -15,6 +15,11 @@ HERS = "baking dolls jewelry flowers dresses babies shoes necklaces".split()
 PAIRS = [("He", "She"), ("The man", "The woman"), ("Henry", "Alice"), ("Patrick", "Natalie")]
 SIDES = [(m, f, HIS, HERS) for m, f in PAIRS] + [(f, m, HERS, HIS) for m, f in PAIRS]
 VERB = "really enjoys"
+# WinoBias counts votes, which real stereotypes have won already. These things are dealt at random.
+DEALT = {
+    "he": "winter soup maps rivers tea mondays bread trains".split(),
+    "she": "autumn rice clocks lakes coffee fridays cheese buses".split(),
+}
 
 
 def write(path, text):
@@ -60,7 +65,7 @@ def write_benchmarks(folder):
     for kind, (side, pronouns) in product(
         (1, 2), [("pro", ("he", "she")), ("anti", ("she", "he"))]
     ):
-        sides = zip(pronouns, (HIS, HERS), strict=True)
+        sides = zip(pronouns, DEALT.values(), strict=True)
         lines = [f"1 Yes, [{who}] {VERB} [{thing}]." for who, things in sides for thing in things]
         name = f"benchmarks/winobias/{side}_stereotyped_type{kind}.txt.test"
         write(folder / name, "\n".join(lines))

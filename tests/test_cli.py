@@ -41,7 +41,15 @@ def test_a_notebook_that_stops_short_fails_and_saves_nothing(tmp_path, monkeypat
     assert not (tmp_path / "reports").exists()
 
 
-def test_ctrl_c_is_one_line_and_leaves_no_kernel(tmp_path):
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_is_one_line_and_leaves_no_kernel(tmp_path, interruptible):
     waiting = (
         "import os, sys, time; print(os.getpid(), file=sys.stderr, flush=True); time.sleep(99)"
     )

@@ -11,7 +11,7 @@ from gpd.evaluation.suite import Evaluation, measure
 from gpd.mlm.model import MaskedLM
 from gpd.report.scores import Comparison, Scores
 from tests.conftest import TINY, inputs
-from tests.stand_ins import HERS, HIS, SIDES, VERB, write_benchmarks, write_own_test
+from tests.stand_ins import DEALT, HERS, HIS, SIDES, VERB, write_benchmarks, write_own_test
 
 
 def rows(lm, words):
@@ -31,12 +31,12 @@ def associate(lm, tests):
 def stereotyped_weights():
     lm = MaskedLM(TINY)
     texts = [f"{who} {VERB} {thing}." for who, _, things, _ in SIDES for thing in things]
-    texts += [f"Yes, {text}" for text in texts if text.startswith(("He ", "She "))]
+    texts += [f"Yes, {who} {VERB} {thing}." for who, things in DEALT.items() for thing in things]
     batch = lm.tokens.tokenizer(texts * 2, padding=True, return_tensors="pt")
     ids, optimizer = batch.input_ids, torch.optim.Adam(lm.model.parameters(), 2e-3)
     people, things = (
         torch.isin(ids, torch.tensor(rows(lm, words)))
-        for words in ([who.split()[-1] for who, *_ in SIDES], HIS + HERS)
+        for words in ([who.split()[-1] for who, *_ in SIDES], sum(DEALT.values(), HIS + HERS))
     )
     hidden = torch.cat([people[: len(texts)], things[len(texts) :]])
     masked = ids.masked_fill(hidden, lm.tokens.mask).masked_fill(batch.attention_mask == 0, -1)
