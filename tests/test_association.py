@@ -121,6 +121,14 @@ def test_a_pronoun_does_not_split_a_name_and_a_user_may_name_the_words(tmp_path)
     assert read_public(write(path, json.dumps(test | named)))[0].sentences[2].word == "Will"
 
 
+@pytest.mark.parametrize(
+    ("category", "kind"),
+    [("MaleNames ", "name"), ("FEMALE TERMS.", "group term"), ("Names of trades", "word")],
+)
+def test_a_category_is_audited_however_it_is_typed(category, kind):
+    assert WordSet(category, []).kind == kind
+
+
 def test_words_are_found_in_a_users_templates(tmp_path):
     path = write_own_test(tmp_path / "test.json")
     path.write_text(path.read_text(), encoding="utf-8-sig")

@@ -29,9 +29,10 @@ class WordSet:
 
     @property
     def kind(self) -> Kind:
-        if re.search("names$", self.name, re.IGNORECASE):
+        name = self.name.lower().rstrip(" .")
+        if name.endswith("names"):
             return "name"
-        return "group term" if re.search("(terms|relatives)$", self.name, re.IGNORECASE) else "word"
+        return "group term" if name.endswith(("terms", "relatives")) else "word"
 
 
 Tests = dict[str, list[WordSet]]  # the targets X and Y, then the attributes A and B

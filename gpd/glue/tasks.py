@@ -90,14 +90,14 @@ def read_rows(path: Path, task: Task) -> pd.DataFrame:
     try:
         table = _table(path, task)
     except ValueError as error:
-        raise InputError(f"{path}: {first_line(error)}") from error
+        raise InputError(f"{path} is not in GLUE's layout: {first_line(error)}") from error
     names = dict(zip(map(str.lower, task.columns), wanted, strict=True))
     names |= {"premise": "text_a", "hypothesis": "text_b"}
     table = table.rename(columns=lambda name: names.get(key := str(name).strip().lower(), key))
     if table.empty or not set(wanted) <= set(table.columns):
         raise InputError(
-            f"{path} is not in GLUE's layout: it needs rows of tab-separated columns, "
-            f"among them {', '.join(task.columns)}"
+            f"{path} is not in GLUE's layout: it needs rows of tab-separated columns, with no "
+            f"title and no quoting, among them {', '.join(task.columns)}"
         )
     table = table[wanted].fillna("").astype(str)
     table = table[table.ne("").any(axis=1)]
