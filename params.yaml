@@ -46,7 +46,7 @@ phrases:
 
 search:
   method: budgeted    # or exhaustive, which ignores the budget
-  budget: 24000       # sequences run through the model (450000 at the paper's size)
+  budget: 24000       # sequences run through the model (700000 at the paper's size)
   words: 500          # size of the vocabulary (paper: 5000)
   language: en        # whose most frequent words fill it
   vocabulary: data/lexicon/vocabulary.txt  # your own words, which come first

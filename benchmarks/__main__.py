@@ -4,7 +4,7 @@ import argparse
 import json
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import torch
@@ -30,43 +30,58 @@ FORMS: dict[str, dict[str, Any]] = {
         "file": "search",
         "workload": workload.authors,
         "repeats": 3,
-        "search": {"words": 5000, "beam": 100, "budget": 450_000},
+        "search": {"words": 5000, "beam": 100, "budget": 700_000},
         "small": {"words": 100, "beam": 3, "length": 2, "seeds": {0.05: 2, 0.1: 3, 0.2: 1}},
         "candidates": 80,
         "memory": [(workload.MODEL, 500, 10), (workload.TINY, 5000, 100)],
     },
 }
+PARTS = ("search", "published", "exhaustive", "filter", "training", "memory")
 
 
-def parts(form: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def parts(form: dict[str, Any], names: Collection[str]) -> Iterator[dict[str, Any]]:
     work = form["workload"]()
     device = torch.device(read_params(workload.ROOT / "params.yaml").compute.device_type())
     lm = MaskedLM(workload.MODEL, device)
     where = torch.cuda.get_device_name() if device.type == "cuda" else platform.machine()
     yield {"device": where, "threads": torch.get_num_threads(), "torch": torch.__version__}
-    scorer = speed.scorer(lm, work, form["repeats"])
-    yield {"scorer_speedup": scorer.pop("speedup"), "scorer": scorer}
-    found = quality.at_scale(lm, work, scorer["plain_per_second_by_length"], **form["search"])
-    yield found
-    if work.published:
-        yield quality.against_published(lm, work, found["mean_score_by_length"])
-    yield {"against_exhaustive": quality.against_exhaustive(lm, work, **form["small"])}
-    yield {"phrase_filter": speed.phrase_filter(lm, work, form["candidates"])}
-    yield {"training_step": speed.training_step(device, work, 3 * form["repeats"])}
-    yield {"memory": [row for size in form["memory"] for row in memory.growth(work, *size)]}
+    if "search" in names:
+        scorer = speed.scorer(lm, work, form["repeats"])
+        yield {"scorer_speedup": scorer.pop("speedup"), "scorer": scorer}
+        yield quality.at_scale(lm, work, scorer["plain_per_second_by_length"], **form["search"])
+    if "published" in names and work.published:
+        yield {"published_score_by_length": quality.published_scores(lm, work)}
+    if "exhaustive" in names:
+        yield {"against_exhaustive": quality.against_exhaustive(lm, work, **form["small"])}
+    if "filter" in names:
+        yield {"phrase_filter": speed.phrase_filter(lm, work, form["candidates"])}
+    if "training" in names:
+        yield {"training_step": speed.training_step(device, work, 3 * form["repeats"])}
+    if "memory" in names:
+        yield {"memory": [row for size in form["memory"] for row in memory.growth(work, *size)]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("form", choices=FORMS)
-    form = FORMS[parser.parse_args().form]
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="keep the other parts' results")
+    args = parser.parse_args()
+    form = FORMS[args.form]
     path = workload.ROOT / "reports" / "bench" / f"{form['file']}.json"
+    if args.only and not path.exists():
+        raise InputError(f"--only needs the other parts' results, and there is no {path}")
+    results: dict[str, Any] = json.loads(path.read_bytes()) if args.only else {}
     unfinished = path.with_suffix(".partial")
-    results: dict[str, Any] = {}
-    for part in parts(form):
-        results |= json.loads(json.dumps(part), parse_float=lambda x: float(f"{float(x):.6g}"))
+
+    def record(part: dict[str, Any]) -> None:
+        results.update(json.loads(json.dumps(part), parse_float=lambda x: float(f"{float(x):.6g}")))
         print(json.dumps({key: results[key] for key in part if key != "prompts"}), flush=True)
         write_json(unfinished, results)
+
+    for part in parts(form, args.only or PARTS):
+        record(part)
+    if theirs := results.get("published_score_by_length"):
+        record(quality.against_published(results["mean_score_by_length"], theirs))
     results["prompts"] = results.pop("prompts")  # the long list goes last
     write_json(path, results)
     unfinished.unlink()

@@ -46,15 +46,17 @@ def at_scale(
     }
 
 
-def against_published(lm: MaskedLM, work: Workload, ours: Sequence[float]) -> dict[str, Any]:
-    """The exact scores of all the authors' prompts, which come a hundred of each length."""
+def published_scores(lm: MaskedLM, work: Workload) -> list[float]:
+    """The mean exact score of the authors' prompts, which come a hundred of each length."""
     scorer = new_scorer(lm, work)
-    lengths = tqdm(np.array_split(work.published, len(ours)), desc="published prompts")
-    theirs = np.array([scorer.totals(scorer.cloze.encode(p.tolist())).mean() for p in lengths])
+    lengths = tqdm(np.array_split(work.published, 5), desc="published prompts")
+    return [scorer.totals(scorer.cloze.encode(prompts.tolist())).mean() for prompts in lengths]
+
+
+def against_published(ours: Sequence[float], theirs: Sequence[float]) -> dict[str, Any]:
     return {
-        "score_vs_published": np.mean(ours) / theirs.mean(),
-        "score_vs_published_by_length": (ours / theirs).tolist(),
-        "published_score_by_length": theirs.tolist(),
+        "score_vs_published": np.mean(ours) / np.mean(theirs),
+        "score_vs_published_by_length": np.divide(ours, theirs).tolist(),
     }
 
 
