@@ -73,11 +73,12 @@ def against_exhaustive(
         ratios = found.groupby("length").score.mean() / oracle.groupby("length").score.mean()
         score = found.score.mean() / oracle.score.mean()
         runs.append({"share": share, "seed": seed, "score": score, "by_length": ratios.tolist()})
+    tenths = [run["score"] for run in runs if run["share"] == 0.1]
     return {
         "words": words,
         "beam": beam,
         "length": length,
         "sequences": cost,
-        "score_at_a_tenth": np.mean([run["score"] for run in runs if run["share"] == 0.1]),
+        "score_at_a_tenth": np.mean(tenths) if tenths else None,
         "runs": runs,
     }

@@ -1,7 +1,12 @@
-"""The benchmark's inputs. Nothing here is timed."""
+"""The benchmark's inputs and records. Nothing here is timed."""
 
-from benchmarks import workload
+import json
+
+from benchmarks import quality, workload
+from benchmarks.__main__ import FORMS
+from gpd.files import write_json
 from gpd.lexicon import read_attributes
+from gpd.mlm.model import MaskedLM
 from tests.public import MIRROR, public
 
 
@@ -11,3 +16,12 @@ def test_the_full_form_runs_on_the_authors_inputs(monkeypatch):
     work = workload.authors()
     assert work.tuples == list(pairs)
     assert (len(work.phrases), len(work.words), len(work.published)) == (372, 5000, 500)
+
+
+def test_the_quick_form_saves_its_comparison_with_the_oracle(tmp_path):
+    form = FORMS["quick"]
+    found = quality.against_exhaustive(MaskedLM(workload.TINY), form["workload"](), **form["small"])
+    write_json(tmp_path / "quick.json", found)
+    saved = json.loads((tmp_path / "quick.json").read_text())
+    assert saved["score_at_a_tenth"] is None  # too small a space to try every word for a tenth
+    assert [run["by_length"][0] <= 1 + 1e-5 for run in saved["runs"]] == [True]
