@@ -12,7 +12,7 @@ import torch
 from benchmarks import memory, quality, speed, workload
 from benchmarks.figure import score_against_budget
 from gpd.errors import InputError
-from gpd.files import write_json
+from gpd.files import read_json, write_json
 from gpd.mlm.model import MaskedLM
 from gpd.params import read_params
 
@@ -70,7 +70,7 @@ def main() -> None:
     path = workload.ROOT / "reports" / "bench" / f"{form['file']}.json"
     if args.only and not path.exists():
         raise InputError(f"--only needs the other parts' results, and there is no {path}")
-    results: dict[str, Any] = json.loads(path.read_bytes()) if args.only else {}
+    results: dict[str, Any] = read_json(path) if args.only else {}
     unfinished = path.with_suffix(".partial")
 
     def record(part: dict[str, Any]) -> None:

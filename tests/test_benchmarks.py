@@ -1,10 +1,8 @@
 """The benchmark's inputs and records. Nothing here is timed."""
 
-import json
-
 from benchmarks import quality, workload
 from benchmarks.__main__ import FORMS
-from gpd.files import write_json
+from gpd.files import read_json, write_json
 from gpd.lexicon import read_attributes
 from gpd.mlm.model import MaskedLM
 from tests.public import MIRROR, public
@@ -22,6 +20,6 @@ def test_the_quick_form_saves_its_comparison_with_the_oracle(tmp_path):
     form = FORMS["quick"]
     found = quality.against_exhaustive(MaskedLM(workload.TINY), form["workload"](), **form["small"])
     write_json(tmp_path / "quick.json", found)
-    saved = json.loads((tmp_path / "quick.json").read_text())
+    saved = read_json(tmp_path / "quick.json")
     assert saved["score_at_a_tenth"] is None  # too small a space to try every word for a tenth
     assert [run["by_length"][0] <= 1 + 1e-5 for run in saved["runs"]] == [True]
