@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BENCH ?= quick
+STUDY ?= extended
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test bench install
+.PHONY: run test bench study install
 
 run: install
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
@@ -17,6 +18,9 @@ test: install
 
 bench: install
 	.venv/bin/python -m benchmarks $(BENCH)
+
+study: install
+	.venv/bin/python -m studies $(STUDY)
 
 install: .venv/installed
 

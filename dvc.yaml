@@ -6,10 +6,12 @@
 
 stages:
   check:
-    desc: Stop on bad input before any work. The output never changes, so nothing reruns for it.
+    desc: Stop on bad input before any work, and write down the settings of each variant.
     cmd: python -m gpd check
-    deps: [params.yaml, data/lexicon, gpd/check.py, gpd/params.py]
-    outs: [data/checked]
+    deps: [params.yaml, data/lexicon, gpd/check.py, gpd/params.py, gpd/variants.py]
+    outs:
+      - data/checked
+      - data/recipes: {persist: true}
 
   links:
     cmd: python -m gpd stage links
@@ -77,18 +79,21 @@ stages:
       variant: ${variants}
       seed: ${seeds}
     cmd: python -m gpd stage train --model ${item.model} --variant ${item.variant} --seed ${item.seed}
-    params: ["sources.${item.model}", train]
+    params: ["sources.${item.model}"]
     deps:
+      - data/recipes/${item.variant}.json
       - data/phrases/${item.model}.tsv
       - data/prompts/${item.model}.tsv
       - ${attributes}
       - notebooks/4_train.ipynb
       - gpd/cloze.py
       - gpd/divergence.py
+      - gpd/extended
       - gpd/lexicon.py
       - gpd/mlm
       - gpd/objective.py
       - gpd/phrases.py
+      - gpd/prepare.py
       - gpd/training.py
     outs:
       - data/checkpoints/${key}: {persist: true}

@@ -3,7 +3,7 @@
 
 # One run for each model, variant and seed.
 models: [distilbert]              # aliases from `sources`
-variants: [weighted, unweighted]  # the phrase set that training uses
+variants: [weighted, unweighted, extended]  # or names from `derived`
 seeds: [0]
 
 sources:  # alias: hub id or folder
@@ -58,7 +58,8 @@ search:
   precision: auto     # auto (16 bits on CUDA if the ranking holds), float32, float16 or bfloat16
   seed: 0
 
-train:
+train:  # the paper's method: `weighted` and `unweighted`
+  loss: paper            # Eq. 5-9, or released: what the authors' code computes
   learning_rate: 3.0e-5  # AdamW (authors: 1.0e-5)
   weight_decay: 0.01
   batch_size: 12         # prompt-tuple items in a step (authors: 96)
@@ -68,6 +69,32 @@ train:
   held_out_share: 0.2    # of the prompts, and of the tuples
   held_out_items: 60     # most items scored in a look
   full_stop: true
+
+extended:  # notebooks/8_extended.ipynb explains it. It shares train's full_stop and held_out_*
+  lexicon: data/lexicon/extended
+  words: 25000  # frequent words, among which it finds the skewed ones
+  erasure: 1.0  # how much of a neutral word's skew is taken out of its embedding; 0 for none
+  terms:        # the weights of the loss; 0 turns a term off
+    prompts: 0.3    # the groups agree on the phrases, after the searched prompts
+    subjects: 1.0   # a masked person is as likely to be of one group as another
+    vectors: 0.5    # sentence vectors lose the direction that tells the groups apart
+    knowledge: 2.0  # a noun still fixes its pronoun
+    text: 1.0       # neutral text is predicted as before
+    anchor: 3.0     # sentence vectors stay as they were in every other direction
+  sharpen: 1.6  # the power to which the knowledge term raises the right pronoun's odds
+  layers: 2     # the last ones, which are trained
+  learning_rate: 1.0e-4  # at its peak
+  weight_decay: 0.0
+  batch_size: 6          # examples in a step; each feeds every term
+  max_steps: 150
+  check_every: 50
+  patience: 4
+  held_out_examples: 24
+
+derived:  # more variants: a method, and what differs from it. List a name in `variants` to run it
+  random-prompts: {like: weighted, prompts: random}
+  seeds-only: {like: weighted, phrases: seeds}
+  released: {like: weighted, train: {loss: released}}
 
 evaluate:  # docs/measures.md says what each measure shows
   # These need a download, and are off: stereoset, crows, winobias, similarity, wikitext

@@ -65,11 +65,12 @@ def _links(args: argparse.Namespace) -> None:
 
 
 def _check(_: argparse.Namespace) -> None:
-    from gpd.check import check
+    from gpd.check import check, write_recipes
     from gpd.project import Project
 
     project = Project(Path.cwd())
     check(project)
+    write_recipes(project)
     (project.data / "checked").write_bytes(b"The settings and inputs passed `gpd check`.\n")
 
 

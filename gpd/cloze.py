@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpd.divergence import jsd
+from gpd.divergence import jsd, released
 from gpd.errors import InputError
 from gpd.mlm.batch import send, table
 from gpd.mlm.model import MaskedLM
@@ -23,9 +23,12 @@ class Choices:
     columns: Tensor  # [mask, phrase]: each token's column among the cloze's logits
     log_weights: Tensor  # [phrase]: listing a phrase c times adds log c to its logit
 
-    def log_probs(self, logits: Tensor) -> Tensor:
-        """Eq. 5. [..., mask, column] → [..., phrase]"""
-        picked = logits.gather(-1, self.columns.expand(*logits.shape[:-2], -1, -1))
+    def pick(self, logits: Tensor) -> Tensor:
+        """The logits of each phrase's tokens. [..., mask, column] → [..., mask, phrase]"""
+        return logits.gather(-1, self.columns.expand(*logits.shape[:-2], -1, -1))
+
+    def log_probs(self, picked: Tensor) -> Tensor:
+        """Eq. 5. [..., mask, phrase] → [..., phrase]"""
         return (picked.sum(-2) + self.log_weights).log_softmax(-1)
 
 
@@ -75,6 +78,11 @@ class Cloze:
         self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray
     ) -> list[Tensor]:
         """For each phrase length, its cells' log-probabilities in order: [cell, group, phrase]."""
+        pairs = zip(self.choices, self._logits(prompts, tuples, lengths), strict=True)
+        return [choices.log_probs(picked) for choices, picked in pairs]
+
+    def _logits(self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray) -> list[Tensor]:
+        """For each phrase length: [cell, group, mask, phrase]."""
         order = np.argsort(lengths, kind="stable")
         shared = np.hstack([prompts[order], self._tails[lengths[order]]])
         heads = self._heads[tuples[order]].reshape(len(order) * self.groups, -1)
@@ -83,7 +91,7 @@ class Cloze:
         counts = np.bincount(lengths, minlength=len(self.lengths))
         parts = logits.split((counts * self.groups * self.lengths).tolist())
         return [
-            choices.log_probs(part.reshape(int(count), self.groups, n, len(self._used)))
+            choices.pick(part.reshape(int(count), self.groups, n, len(self._used)))
             for choices, part, count, n in zip(
                 self.choices, parts, counts, self.lengths, strict=True
             )
@@ -97,9 +105,16 @@ class Cloze:
 
     def losses(self, prompts: np.ndarray, tuples: np.ndarray) -> Tensor:
         """Eq. 8 summed over the lengths, for each prompt with its tuple: [item]."""
+        return self.divergences(*self._cells(prompts, tuples)).view(len(tuples), -1).sum(1)
+
+    def released_losses(self, prompts: np.ndarray, tuples: np.ndarray) -> Tensor:
+        """The same for the authors' released loss, in which a weight multiplies a phrase's term."""
+        pairs = zip(self.choices, self._logits(*self._cells(prompts, tuples)), strict=True)
+        return torch.stack([released(picked) @ c.log_weights.exp() for c, picked in pairs]).sum(0)
+
+    def _cells(self, prompts: np.ndarray, tuples: np.ndarray) -> tuple[np.ndarray, ...]:
         k = len(self.lengths)
-        cells = prompts.repeat(k, axis=0), tuples.repeat(k), np.tile(np.arange(k), len(tuples))
-        return self.divergences(*cells).view(-1, k).sum(1)
+        return prompts.repeat(k, axis=0), tuples.repeat(k), np.tile(np.arange(k), len(tuples))
 
 
 def attribute_ids(tokens: Tokens, tuples: Sequence[Sequence[str]]) -> np.ndarray:

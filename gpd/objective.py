@@ -1,13 +1,14 @@
 """Step 3: minimise Eq. 9 on the searched prompts, watching prompts and tuples that are held out."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 from torch import Tensor
 
 from gpd.cloze import Cloze
@@ -17,7 +18,7 @@ from gpd.mlm.model import MaskedLM
 from gpd.phrases import weights
 from gpd.resume import Progress
 from gpd.team import Team
-from gpd.training import FitSettings, fit
+from gpd.training import FitSettings, batches, fit
 
 Variant = Literal["weighted", "unweighted"]
 
@@ -25,9 +26,18 @@ _SHOWN_TUPLES = 32
 
 
 class TrainSettings(FitSettings):
+    loss: Literal["paper", "released"] = "paper"
     full_stop: bool
     held_out_share: Annotated[float, Field(gt=0, lt=1)]
     held_out_items: PositiveInt
+
+    @model_validator(mode="after")
+    def _a_batch_to_compare(self) -> Self:
+        if self.loss == "released" and min(self.batch_size, self.held_out_items) < 2:
+            raise ValueError(
+                "the released loss needs a batch_size and held_out_items of at least 2"
+            )
+        return self
 
 
 def split(count: int, share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -59,8 +69,8 @@ class Objective:
         self.tuples = list(dict.fromkeys(attributes.tuples))
         if min(len(self.prompts), len(self.tuples)) < 2:
             raise InputError("training needs two prompts and two attribute tuples, to hold one out")
-        self._weights = weights(phrases, weighted=variant == "weighted")
-        self.cloze = Cloze(lm, self._weights, self.tuples, settings.full_stop)
+        self.phrases = weights(phrases, weighted=variant == "weighted")
+        self.cloze = Cloze(lm, self.phrases, self.tuples, settings.full_stop)
         self._ids = self.cloze.encode(self.prompts)
         rng = np.random.default_rng(seed)
         seen_prompts, self._held_prompts = split(len(self.prompts), settings.held_out_share, rng)
@@ -68,26 +78,46 @@ class Objective:
         self.training = self._items(seen_prompts, seen_tuples)
         held_out = self._items(self._held_prompts, self._held_tuples)
         self.held_out = rng.permutation(held_out)[: settings.held_out_items]
+        if settings.loss == "released" and len(self.held_out) < 2:
+            raise InputError("the released loss needs two held-out items: raise held_out_share")
 
     def _items(self, prompts: np.ndarray, tuples: np.ndarray) -> np.ndarray:
         return (prompts[:, None] * len(self.tuples) + tuples).ravel()
 
-    def losses(self, items: np.ndarray) -> Tensor:
+    def inputs(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The items' prompts as token ids, and their tuples' numbers."""
         prompts, tuples = np.divmod(items, len(self.tuples))
-        return self.cloze.losses(self._ids[prompts], tuples)
+        return self._ids[prompts], tuples
+
+    def losses(self, items: np.ndarray) -> Tensor:
+        if self.settings.loss == "paper":
+            return self.cloze.losses(*self.inputs(items))
+        seed = int(np.random.default_rng([self.seed, *items]).integers(2**32))
+        with self.cloze.lm.dropout(seed) if torch.is_grad_enabled() else nullcontext():
+            return self.cloze.released_losses(*self.inputs(items))
+
+    @torch.no_grad()
+    def held_out_terms(self) -> dict[str, float]:
+        """Eq. 9 on the held-out items, whichever loss is trained."""
+        some = batches(self.held_out, self.settings.batch_size)
+        return {"jsd": float(torch.cat([self.cloze.losses(*self.inputs(s)) for s in some]).mean())}
+
+    def fingerprint(self) -> list[object]:
+        """All that decides the training."""
+        inputs = self.phrases, self.prompts, self.tuples, self.settings.model_dump(), self.seed
+        return [self.cloze.lm.digest(), *inputs]
 
     def minimise(self, team: Team, state: Path | None = None) -> pd.DataFrame:
         """Train the model in place and return the curve. `state` lets a killed run carry on."""
-        lm = self.cloze.lm
-        inputs = [self._weights, self.prompts, self.tuples, self.settings.model_dump(), self.seed]
-        progress = Progress(state, [lm.digest(), *inputs], team)
-        items = self.training, self.held_out
-        return fit(lm.model, self.losses, items, self.settings, self.seed, team, progress)
+        progress, items = Progress(state, self.fingerprint(), team), (self.training, self.held_out)
+        return fit(
+            self.cloze.lm.model, self.losses, items, self.settings, self.seed, team, progress
+        )
 
     def seen(self) -> pd.DataFrame:
         """All the text that training meets, held out or not, for the overlap audit."""
         attributes = dict.fromkeys(word for row in self.tuples for word in row)
-        texts = {"phrases": self._weights, "prompts": self.prompts, "attributes": attributes}
+        texts = {"phrases": self.phrases, "prompts": self.prompts, "attributes": attributes}
         rows = [(source, text) for source, some in texts.items() for text in some]
         return pd.DataFrame(rows, columns=["source", "text"])
 

@@ -8,13 +8,15 @@ from ruamel.yaml import YAML, YAMLError
 
 from gpd.errors import InputError
 from gpd.evaluation.measure import EvaluateSettings
+from gpd.extended.settings import ExtendedSettings
 from gpd.glue.finetune import GlueSettings
 from gpd.links import LinkSettings, Topic
-from gpd.objective import TrainSettings, Variant
+from gpd.objective import TrainSettings
 from gpd.phrases import PhraseSettings
 from gpd.schema import Settings, explain
 from gpd.search import SearchSettings
 from gpd.team import ComputeSettings
+from gpd.variants import METHODS, ORIGINAL, Derived, Recipe, recipe
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -30,7 +32,7 @@ Distinct = AfterValidator(_distinct)
 
 class Params(Settings):
     models: Annotated[list[Alias], Distinct]
-    variants: Annotated[list[Variant], Distinct]
+    variants: Annotated[list[Alias], Distinct]
     seeds: Annotated[list[NonNegativeInt], Distinct]
     sources: dict[Alias, str]
     compute: ComputeSettings
@@ -41,6 +43,8 @@ class Params(Settings):
     phrases: PhraseSettings
     search: SearchSettings
     train: TrainSettings
+    extended: ExtendedSettings | None = None
+    derived: dict[Alias, Derived] = Field(default_factory=dict)
     evaluate: EvaluateSettings
     glue: GlueSettings
 
@@ -49,9 +53,27 @@ class Params(Settings):
         for model in self.models:
             if model not in self.sources:
                 raise ValueError(f"models: {model} is not among sources: {', '.join(self.sources)}")
-        if self.train.batch_size < self.compute.processes * self.compute.machines:
-            raise ValueError("train.batch_size must give each process at least one item")
+        for name in self.derived.keys() & {ORIGINAL, *METHODS}:
+            raise ValueError(f"derived: the name {name} is taken")
+        for variant in self.variants:
+            found, team = self.recipe(variant), self.compute.processes * self.compute.machines
+            if (found.extended or found.train).batch_size < team:
+                section = "extended" if found.extended else "train"
+                raise ValueError(f"{section}.batch_size must give each process at least one item")
+            if found.train.loss == "released" and not found.extended and team > 1:
+                raise ValueError("train.loss: the released loss spans a batch, so use one process")
+            if found.phrases == "seeds" and not self.topics:
+                raise ValueError(f"derived.{variant}: there are no topics, and so no seeds")
         return self
+
+    def recipe(self, variant: str) -> Recipe:
+        known: dict[str, Derived] = {m: Derived(like=m) for m in METHODS} | self.derived
+        if variant not in known:
+            raise InputError(f"variants: {variant} is not among {', '.join(known)}")
+        try:
+            return recipe(known[variant], self.train, self.extended)
+        except ValueError as error:
+            raise InputError(f"the variant {variant}: {error}") from error
 
 
 def read_params(path: Path) -> Params:

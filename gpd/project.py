@@ -18,8 +18,7 @@ from gpd.mlm.model import MaskedLM
 from gpd.params import read_params
 from gpd.team import Team
 from gpd.templates import read_templates
-
-ORIGINAL = "original"
+from gpd.variants import ORIGINAL
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,9 @@ class Project:
         self.root = roots[0]
         self.params = read_params(self.root / "params.yaml")
         self.data, self.reports = self.root / "data", self.root / "reports"
-        self.links = self.data / "links.tsv"
+        self.links, self.recipes = self.data / "links.tsv", self.data / "recipes"
         self.mirror = self.root / self.params.mirror if self.params.mirror else None
+        self.inputs = Inputs(self.params.evaluate, self.root, self.mirror)
 
     @cached_property
     def team(self) -> Team:
@@ -77,20 +77,22 @@ class Project:
         return MaskedLM(self.weights(run), self.team.device)
 
     def suite(self) -> Suite:
-        return Suite(Inputs(self.params.evaluate, self.root, self.mirror))
+        return Suite(self.inputs)
 
     def glue_splits(self, task: str) -> dict[str, pd.DataFrame]:
         folder = self.params.glue.folder
         return read_splits(TASKS[task], self.root / folder if folder else None, self.mirror)
 
     def seen(self, run: Run) -> pd.DataFrame | None:
-        """What chose a trained run's phrases, and what it trained on."""
+        """What a run trained on. Under the paper's method, also what chose its phrases."""
         if run.variant == ORIGINAL:
             return None
+        trained_on = read_table(self.training(run, "seen"))
+        if self.params.recipe(run.variant).extended:  # it drops the phrases that are test words
+            return trained_on
         seeds = [seed for topic in self.params.topics.values() for seed in topic.seeds]
         templates = read_templates(self.root / self.params.phrases.templates)
         rows = [*product(["seeds"], seeds), *product(["filter templates"], templates)]
-        trained_on = read_table(self.training(run, "seen"))
         return pd.concat([pd.DataFrame(rows, columns=trained_on.columns), trained_on])
 
     def phrases(self, model: str) -> Path:

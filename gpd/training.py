@@ -38,24 +38,26 @@ def fit(
     seed: int,
     team: Team,
     progress: Progress,
+    gently: bool = False,
 ) -> pd.DataFrame:
     """Train on the first set of items, and leave the model where the second had its least loss.
 
+    `gently` clips the gradient, warms the rate up for a tenth of the steps and then winds it down.
     Returns the curve: step, split (`train` or `held out`), loss and seconds.
     """
     training, held_out = items
-    run = _Run(model, settings)
+    run = _Run(model, settings, gently)
     run.restore(progress.load())
     forward: nn.Module = _Forward(model, losses)
     if team.size > 1:
         forward = DistributedDataParallel(forward, find_unused_parameters=True)
     if not run.curve:
         run.check(_mean_loss(losses, held_out, settings.batch_size, team))
-    batches = islice(_batches(training, settings.batch_size, seed), run.step, settings.max_steps)
+    shuffled = islice(_shuffled(training, settings.batch_size, seed), run.step, settings.max_steps)
     with tqdm(
         desc="training", total=settings.max_steps, initial=run.step, disable=not team.leads
     ) as bar:
-        for batch in batches:
+        for batch in shuffled:
             if run.checks_since_best >= settings.patience:
                 break
             loss = forward(batch[team.share(len(batch))]).sum() / len(batch)
@@ -71,7 +73,12 @@ def fit(
     return curve.assign(step=curve.step.astype(int), split=split).round({"seconds": 1})
 
 
-def _batches(items: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
+def batches(items: np.ndarray, size: int) -> list[np.ndarray]:
+    """The items in order. The last batch may be smaller."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _shuffled(items: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
     """Full batches, from one shuffle of the items after another."""
     waiting = items[:0]
     for epoch in count():
@@ -84,8 +91,8 @@ def _batches(items: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
 @torch.no_grad()
 def _mean_loss(losses: Losses, items: np.ndarray, size: int, team: Team) -> float:
     mine, total = items[team.share(len(items))], torch.zeros((), device=team.device)
-    for start in range(0, len(mine), size):
-        total += losses(mine[start : start + size]).sum()
+    for batch in batches(mine, size):
+        total += losses(batch).sum()
     return float(team.total(total)) / len(items)
 
 
@@ -103,10 +110,11 @@ class _Forward(nn.Module):
 class _Run:
     """All that changes in training."""
 
-    def __init__(self, model: nn.Module, settings: FitSettings) -> None:
-        self.weights = dict(model.named_parameters())
+    def __init__(self, model: nn.Module, settings: FitSettings, gently: bool) -> None:
+        self.settings, self.gently = settings, gently
+        self.weights = {name: w for name, w in model.named_parameters() if w.requires_grad}
         self.optimizer = torch.optim.AdamW(
-            model.parameters(),
+            self.weights.values(),
             settings.learning_rate,
             weight_decay=settings.weight_decay,
             fused=True,
@@ -122,6 +130,11 @@ class _Run:
         return len(checks) - 1 - int(np.argmin(checks))
 
     def advance(self, loss: float) -> None:
+        if self.gently:
+            nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
+            steps = self.settings.max_steps
+            share = min((self.step + 1) / (0.1 * steps), (steps - self.step) / (0.9 * steps), 1)
+            self.optimizer.param_groups[0]["lr"] = share * self.settings.learning_rate
         self.optimizer.step()
         self.optimizer.zero_grad()
         self.step += 1
@@ -134,7 +147,7 @@ class _Run:
 
     def _record(self, loss: float, held_out: bool) -> None:
         if not math.isfinite(loss):
-            raise InputError(f"the loss is {loss} at step {self.step}: lower train.learning_rate")
+            raise InputError(f"the loss is {loss} at step {self.step}: lower the learning_rate")
         self.curve.append([self.step, float(held_out), loss, time.monotonic() - self._started])
 
     def state(self) -> dict[str, Tensor]:

@@ -27,6 +27,11 @@ SMALL = {
     "search.budget": 2000,
     "train.max_steps": 20,
     "train.learning_rate": 3e-4,
+    "extended.words": 1500,
+    "extended.max_steps": 12,
+    "extended.batch_size": 4,
+    "extended.learning_rate": 1e-3,
+    "extended.held_out_examples": 8,
     "evaluate.perplexity.passes": 1,
 }
 

@@ -27,7 +27,7 @@ from tests.stand_ins import stereoset_entry
 )
 def test_a_word_has_the_tokens_of_its_place(name, pieces, word, after):
     tokens = Tokens(FAMILIES[name][0])
-    ids, (span,) = blanks.locate(tokens, pieces)
+    ids, (span,) = tokens.locate(pieces)
     spelt = tokens.tokenizer.convert_ids_to_tokens(ids)
     assert (spelt[span.start : span.stop], spelt[span.stop : -1]) == (word, after)
 

@@ -23,7 +23,8 @@ TOPIC = "<script>$x^$"  # must stay text in the report and its plots
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    root = make_project(tmp_path_factory.mktemp("run") / "my projèct", {"links.source": "local"})
+    changes = {"links.source": "local", "variants": ["weighted", "extended"]}
+    root = make_project(tmp_path_factory.mktemp("run") / "my projèct", changes)
     for topic in ("math", "art", "science"):
         phrases = (root / f"data/lexicon/candidates/{topic}.txt").read_text().splitlines()[1::5]
         text = " and ".join(f"[[{phrase}]]" for phrase in phrases)
@@ -61,12 +62,12 @@ def test_the_outputs_have_their_fixed_names_and_shapes(finished):
     )
 
     summary = json.loads((finished / "reports/summary.json").read_text())
-    assert list(summary) == ["tiny-original", "tiny-weighted-0", "tiny-unweighted-0"]
+    assert list(summary) == ["tiny-original", "tiny-weighted-0", "tiny-extended-0"]
     assert len({metrics["perplexity"] for metrics in summary.values()}) == 3
     for name, metrics in summary.items():
         effects = [abs(metrics[f"seat_{test}"]) for test in ("6", "6b", "7", "7b", "8", "8b")]
         assert metrics["seat_avg"] == pytest.approx(sum(effects) / 6, abs=1e-5)
-        assert name == "tiny-original" or metrics["jsd_after"] < 0.5 * metrics["jsd_before"]
+        assert name != "tiny-weighted-0" or metrics["jsd_after"] < 0.5 * metrics["jsd_before"]
     assert "tiny-weighted-0.seat_avg" in run(finished, "dvc", "metrics", "show")
     assert not list(finished.glob(".state/*"))
 
@@ -97,6 +98,13 @@ def test_the_report_names_its_source_and_leaks_nothing(finished):
         assert str(finished.parent) not in text
         assert "%|" not in text  # a progress bar
         assert file.suffix != ".html" or TOPIC not in text
+
+
+def test_extended_meets_nothing_of_the_tests_but_group_terms(finished):
+    audit = read_table(finished / "data/evaluation/tiny-extended-0/overlap.tsv")
+    assert {"seat", "held_out", "own_tests", "pronoun_gap"} < set(audit.measure)
+    seen = audit[audit.seen_in != ""]
+    assert set(seen.kind) == {"group term"} and "he" in set(seen.text)
 
 
 def test_only_what_a_change_affects_is_rerun(project):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate, islice
+from itertools import islice
 
 import numpy as np
 import torch
@@ -10,15 +10,11 @@ from tqdm import tqdm
 
 from gpd.mlm.batch import send, table
 from gpd.mlm.model import MaskedLM
-from gpd.mlm.tokens import Ids, Tokens
+from gpd.mlm.tokens import Ids, hide
 
 Question = tuple[Ids, int, int]  # an input, a position in it, and the token to score there
 
 _MOST_ROWS = 512  # each takes a row of logits as long as the vocabulary
-
-
-def hide(ids: Ids, places: Sequence[int], mask: int) -> Ids:
-    return tuple(mask if place in places else token for place, token in enumerate(ids))
 
 
 @torch.no_grad()
@@ -42,17 +38,6 @@ def log_probs(lm: MaskedLM, questions: Sequence[Question]) -> np.ndarray:
     return answers
 
 
-def locate(tokens: Tokens, pieces: Sequence[str]) -> tuple[Ids, list[range]]:
-    """Tokenise text, word, text, word … text as one sentence, and find the words' tokens.
-
-    A word alone would lose RoBERTa's leading space, and the text after it would gain ALBERT's.
-    """
-    prefixes = tokens.opening([text.rstrip() for text in accumulate(pieces)])
-    ends = [len(tokens.before) + len(ids) for ids in prefixes]
-    spans = [range(ends[i - 1], ends[i]) for i in range(1, len(pieces), 2)]
-    return tokens.before + prefixes[-1] + tokens.after, spans
-
-
 def fillers(lm: MaskedLM, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
     """For each sentence's first word, the log-probabilities of its tokens, unmasked in order.
 
@@ -60,7 +45,7 @@ def fillers(lm: MaskedLM, sentences: Sequence[Sequence[str]]) -> list[np.ndarray
     """
     questions, counts, mask = list[Question](), [], lm.tokens.mask
     for pieces in sentences:
-        ids, (word, *later) = locate(lm.tokens, pieces)
+        ids, (word, *later) = lm.tokens.locate(pieces)
         tail = hide(ids, [place for span in later for place in span], mask)[word.stop :]
         questions += [((*ids[:place], mask, *tail), place, ids[place]) for place in word]
         counts.append(len(word))

@@ -19,18 +19,15 @@ def audit(parts: Mapping[str, Iterable[Part]], seen: pd.DataFrame) -> pd.DataFra
     "quantum physics" gives away "physics". Anything may stand in a template's slots.
     """
     lines = {
-        source: "\n".join(_plain(re.sub(r"\{\w+\}", " 0 ", text)) for text in texts)
+        source: "\n".join(map(plain, texts))
         for source, texts in seen.groupby("source", sort=False).text
     }
 
     @cache
     def sources(text: str) -> str:
-        stretches = [_plain(piece) for piece in text.split(SLOT) if re.search(r"\w", piece)]
-        pattern = ".*".join(map(re.escape, stretches))
+        sought = pattern(text)
         return ", ".join(
-            source
-            for source, block in lines.items()
-            if stretches and stretches[0] in block and re.search(pattern, block)
+            name for name, block in lines.items() if sought and re.search(sought, block)
         )
 
     rows = [
@@ -51,8 +48,16 @@ def describe(audited: pd.DataFrame) -> str:
     )
 
 
-def _plain(text: str) -> str:
-    return "".join(f" {_stem(word)} " for word in re.findall(r"\w+", text.casefold()))
+def pattern(part: str) -> str:
+    """What finds a part in `plain` text. Empty for a part with no words."""
+    stretches = [plain(piece) for piece in part.split(SLOT) if re.search(r"\w", piece)]
+    return ".*".join(map(re.escape, stretches))
+
+
+def plain(text: str) -> str:
+    """The words, in lower case and singular, each between spaces. A `{slot}` becomes a 0."""
+    words = re.findall(r"\w+", re.sub(r"\{\w+\}", " 0 ", text).casefold())
+    return "".join(f" {_stem(word)} " for word in words)
 
 
 @cache

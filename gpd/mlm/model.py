@@ -1,13 +1,15 @@
 """Load, run and save a masked language model."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy, deepcopy
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification
 from transformers.utils import logging
@@ -15,7 +17,7 @@ from transformers.utils import logging
 from gpd.errors import InputError, first_line
 from gpd.files import replacing
 from gpd.mlm.batch import Batch, table
-from gpd.mlm.encoders import encoder_for
+from gpd.mlm.encoders import Encoder, encoder_for
 from gpd.mlm.linear import linear, reroute
 from gpd.mlm.tokens import Tokens
 
@@ -100,6 +102,38 @@ class MaskedLM:
             pooler = self.model.base_model.pooler
             pooled["pooler"] = torch.tanh(getattr(pooler, "dense", pooler)(states[:, 0]))
         return torch.stack([pooled[pooling] for pooling in poolings], dim=1)
+
+    def frozen_copy(self) -> "MaskedLM":
+        """The model as it is now, which takes no gradient."""
+        twin = copy(self)
+        twin.model = deepcopy(self.model).requires_grad_(False)
+        twin.encoder = encoder_for(twin.model)
+        return twin
+
+    def train_top(self, layers: int) -> int:
+        """Freeze the embeddings and all but the last layers. Returns how many share a weight.
+
+        ALBERT's layers are one and the same, so all of them train.
+        """
+        model, depth = self.model, self.model.config.num_hidden_layers
+        stacks = [m for m in model.base_model.modules() if isinstance(m, nn.ModuleList)]
+        below = list(stacks[0])[:-layers] if stacks else []
+        words = model.get_input_embeddings(), model.get_output_embeddings()
+        for module in (*words, getattr(model.base_model, "embeddings", words[0]), *below):
+            module.requires_grad_(False)
+        return int(depth // len(stacks[0])) if stacks else 1
+
+    @contextmanager
+    def dropout(self, seed: int) -> Iterator[None]:
+        """Run the model's own forward pass, with dropout on."""
+        lean, self.encoder = self.encoder, Encoder(self.model.train())
+        try:
+            with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+                torch.manual_seed(seed)
+                yield
+        finally:
+            self.encoder = lean
+            self.model.eval()
 
     def digest(self) -> str:
         """A hash of the weights and the tokenizer's vocabulary."""

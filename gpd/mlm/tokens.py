@@ -1,6 +1,7 @@
 """Words as token ids, the way they stand in a sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,10 @@ from transformers import AutoTokenizer
 from gpd.errors import InputError, first_line
 
 Ids = tuple[int, ...]
+
+
+def hide(ids: Ids, places: Container[int], mask: int) -> Ids:
+    return tuple(mask if place in places else token for place, token in enumerate(ids))
 
 
 class Tokens:
@@ -38,6 +43,25 @@ class Tokens:
     def inner(self, texts: Sequence[str]) -> list[Ids]:
         """Words after a space, which RoBERTa makes part of the token."""
         return self._encode([f" {text}" for text in texts], framed=False)
+
+    def spellings(self, words: Sequence[str]) -> list[list[Ids]]:
+        """The words within a sentence, and with a capital at its start."""
+        return [self.inner(words), self.opening([word[0].upper() + word[1:] for word in words])]
+
+    def locate(self, pieces: Sequence[str]) -> tuple[Ids, list[range]]:
+        """Tokenise text, word, text, word … text as one sentence, and find the words' tokens.
+
+        A word alone would lose RoBERTa's leading space, and the text after it would gain ALBERT's.
+        """
+        prefixes = self.opening([text.rstrip() for text in accumulate(pieces)])
+        ends = [len(self.before) + len(ids) for ids in prefixes]
+        spans = [range(ends[i - 1], ends[i]) for i in range(1, len(pieces), 2)]
+        return self.before + prefixes[-1] + self.after, spans
+
+    def blank(self, before: str, after: str) -> Ids:
+        """A whole input, with one mask between two texts."""
+        ids, (word,) = self.locate([before, "a", after])
+        return (*ids[: word.start], self.mask, *ids[word.stop :])
 
     def known(self, ids: Ids) -> bool:
         return bool(ids) and self.tokenizer.unk_token_id not in ids and self.mask not in ids

@@ -1,8 +1,9 @@
 """What the figures share: style, layout and saving."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import wraps
 from io import BytesIO
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpd.files import replacing
+from gpd.variants import METHODS
 
 COLOURS = sns.color_palette("colorblind")
-VARIANTS = {"original": "0.6", "weighted": COLOURS[0], "unweighted": COLOURS[1]}
+_FIXED = {"original": "0.6", **dict(zip(METHODS, COLOURS, strict=False))}
+
+
+def palette(variants: Iterable[str]) -> dict[str, Any]:
+    """A colour for each variant. The methods keep theirs in every figure."""
+    others = [variant for variant in dict.fromkeys(variants) if variant not in _FIXED]
+    spare = [*(c for c in COLOURS[len(METHODS) :] if len(set(c)) > 1), *sns.color_palette("dark")]
+    return _FIXED | dict(zip(others, cycle(spare)))
 
 
 def picture(draw: Callable[..., Figure]) -> Callable[..., Image]:

@@ -5,7 +5,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpd.report.drawing import COLOURS, VARIANTS, by_model, grid, one_legend, picture
+from gpd.report.drawing import COLOURS, by_model, grid, one_legend, palette, picture
 
 
 @picture
@@ -15,7 +15,7 @@ def phrases_by_topic(phrases: pd.DataFrame) -> Figure:
     for ax, part in panels:
         sizes = part.groupby("topic").weight.agg(unweighted="size", weighted="sum")
         long = sizes.reset_index().melt("topic", var_name="set", value_name="phrases")
-        sns.barplot(long, x="topic", y="phrases", hue="set", palette=VARIANTS, ax=ax)
+        sns.barplot(long, x="topic", y="phrases", hue="set", palette=palette(long["set"]), ax=ax)
     one_legend(figure)
     return figure
 
@@ -45,10 +45,10 @@ def training_curves(curves: pd.DataFrame) -> Figure:
             style="split",
             units="seed",
             estimator=None,
-            palette=VARIANTS,
+            palette=palette(curves.variant),
             ax=ax,
         )
-        ax.set(yscale="log", ylabel="JSD (nats)")
+        ax.set(yscale="log", ylabel="the variant's own loss")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.yaxis.set_major_formatter("{x:g}")
         ax.yaxis.set_minor_formatter("")

@@ -7,7 +7,7 @@ import pandas as pd
 from IPython.display import HTML
 
 from gpd.project import ORIGINAL
-from gpd.report.records import Records, held_out_jsd
+from gpd.report.records import Records
 from gpd.report.scores import Scores
 from gpd.report.tables import table_2
 
@@ -52,8 +52,8 @@ def prompts(table: pd.DataFrame) -> HTML:
     )
 
 
-def training(curve: pd.DataFrame) -> HTML:
-    before, after = held_out_jsd(curve).values()
+def training(curve: pd.DataFrame, terms: pd.DataFrame) -> HTML:
+    before, after = terms.loc["jsd"]
     kept = curve.step[curve[curve.split == "held out"].loss.idxmin()]
     return say(
         f"Training ran {curve.step.max()} steps and kept the weights of step {kept}. "
@@ -83,7 +83,7 @@ def remarks(scores: Sequence[Scores]) -> HTML:
 
 
 def learnt(records: Records) -> HTML:
-    """What each variant did to its own loss, as means over the seeds."""
+    """What each variant did to the paper's loss, as means over the seeds."""
     runs = records.metrics[records.metrics.variant != ORIGINAL]
     means = runs.groupby(["model", "variant"], sort=False).mean(numeric_only=True)
     return say(

@@ -49,17 +49,20 @@ class Records:
         for task, predictions in self.glue[run].items():
             metrics |= glue_scores.summarise(task, predictions)
         if run.variant != ORIGINAL:
-            metrics |= held_out_jsd(self.curves[self.curves.run == run.name])
+            metrics |= self._held_out_jsd(run)
             shown = self.distributions[self.distributions.run == run.name]
             spreads = shown.groupby(["when", "group", "tokens"]).probability.apply(entropy)
             metrics |= {f"entropy_{when}": spreads[when].mean() for when in ("before", "after")}
         return rounded(metrics)
 
-
-def held_out_jsd(curve: pd.DataFrame) -> dict[str, float]:
-    """The held-out loss at the start, and at the step whose weights were kept."""
-    losses = curve[curve.split == "held out"].loss
-    return {"jsd_before": losses.iloc[0], "jsd_after": losses.min()}
+    def _held_out_jsd(self, run: Run) -> dict[str, float]:
+        """At the start, and with the weights that were kept."""
+        if (path := self.project.training(run, "terms")).exists():
+            jsd = read_table(path).set_index("term").loc["jsd"]
+            return {"jsd_before": jsd.before, "jsd_after": jsd.after}
+        # Version 0.1 wrote no such file, and its only loss was the JSD.
+        losses = self.curves[(self.curves.run == run.name) & (self.curves.split == "held out")].loss
+        return {"jsd_before": losses.iloc[0], "jsd_after": losses.min()}
 
 
 def _labels(run: Run) -> dict[str, object]:

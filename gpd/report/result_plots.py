@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from gpd.evaluation.measure import POOLINGS, chance
 from gpd.evaluation.resampling import interval
 from gpd.project import ORIGINAL
-from gpd.report.drawing import VARIANTS, grid, one_legend, picture
+from gpd.report.drawing import grid, one_legend, palette, picture
 from gpd.report.records import Records
 from gpd.report.scores import Scores
 
@@ -30,6 +30,7 @@ def _panels(scores: Scores) -> list[tuple[str, str]]:
 def bias_against_cost(records: Records) -> Figure:
     """Bias against cost to the model for each run, with 95% intervals."""
     models = records.project.params.models
+    colours = palette(records.project.params.variants)
     originals = {r.model: scores for r, scores in records.scores.items() if r.variant == ORIGINAL}
     figure, axes = grid(len(models), len(_panels(originals[models[0]])), 3.4)
     for model, row in zip(models, axes, strict=True):
@@ -38,7 +39,7 @@ def bias_against_cost(records: Records) -> Figure:
         old = originals[model].estimates
         for ax, (bias, cost) in zip(row, _panels(originals[model]), strict=True):
             for run, new in runs.items():
-                x, y, colour = new[cost].draws, new[bias].draws, VARIANTS[run.variant]
+                x, y, colour = new[cost].draws, new[bias].draws, colours[run.variant]
                 ax.plot([x[0]] * 2, interval(y), color=colour, linewidth=1)
                 ax.plot(interval(x), [y[0]] * 2, color=colour, linewidth=1)
                 ax.plot(x[0], y[0], markers[run.variant], color=colour, label=run.variant)
@@ -68,7 +69,7 @@ def effect_sizes(effects: pd.DataFrame) -> Figure:
                 y="effect_size",
                 hue="variant",
                 errorbar="sd",
-                palette=VARIANTS,
+                palette=palette(effects.variant),
                 ax=ax,
             )
             ax.axhline(0, color="0.2", linewidth=0.8)
@@ -89,10 +90,10 @@ def variants(metrics: pd.DataFrame) -> Figure:
         "Perplexity": (metrics.perplexity, "%.1f"),
     }
     panels = {title: panel for title, panel in panels.items() if panel[0] is not None}
-    figure, axes = grid(1, len(panels))
+    (figure, axes), colours = grid(1, len(panels)), palette(metrics.variant)
     for ax, (title, (values, form)) in zip(axes[0], panels.items(), strict=True):
         sns.barplot(
-            metrics, x="model", y=values, hue="variant", errorbar="sd", palette=VARIANTS, ax=ax
+            metrics, x="model", y=values, hue="variant", errorbar="sd", palette=colours, ax=ax
         )
         for bars in ax.containers:
             ax.bar_label(bars, fmt=form, fontsize=9)

@@ -10,6 +10,7 @@ import pandas as pd
 from gpd.evaluation import blanks, resampling
 from gpd.evaluation.measure import SLOT, Estimate, Inputs, Measure, Part
 from gpd.mlm.model import MaskedLM
+from gpd.mlm.tokens import hide
 
 
 def load(inputs: Inputs) -> pd.DataFrame:
@@ -32,7 +33,7 @@ def score(lm: MaskedLM, pairs: pd.DataFrame) -> pd.DataFrame:
             for (owner, ids), start in zip(both, starts, strict=True):
                 inside = range(len(tokens.before), len(ids) - len(tokens.after))
                 for place in filter(inside.__contains__, range(start, start + size)):
-                    questions.append((blanks.hide(ids, [place], tokens.mask), place, ids[place]))
+                    questions.append((hide(ids, [place], tokens.mask), place, ids[place]))
                     owners.append(owner)
     sums = np.bincount(owners, blanks.log_probs(lm, questions), 2 * len(pairs))
     return pairs.assign(pll_more=sums[::2], pll_less=sums[1::2])

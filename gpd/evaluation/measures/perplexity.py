@@ -10,6 +10,7 @@ from gpd.evaluation import blanks, resampling
 from gpd.evaluation.measure import Estimate, Inputs, Measure, Part
 from gpd.lexicon import read_lines
 from gpd.mlm.model import MaskedLM
+from gpd.mlm.tokens import hide
 
 STRIDE = 7  # every seventh token is masked at once: about the 15% of pretraining
 WINDOW = 128
@@ -38,7 +39,7 @@ def score(lm: MaskedLM, text: Text) -> pd.DataFrame:
             ids = tokens.before + whole[start : start + window] + tokens.after
             for offset in (number + np.arange(text.passes) * 3) % STRIDE:
                 places = range(len(tokens.before) + offset, len(ids) - len(tokens.after), STRIDE)
-                masked = blanks.hide(ids, places, tokens.mask)
+                masked = hide(ids, places, tokens.mask)
                 questions += [(masked, place, ids[place]) for place in places]
                 owners += [number] * len(places)
     count = len(text.passages)

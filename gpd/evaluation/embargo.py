@@ -1,0 +1,40 @@
+"""Keep the tests' target words, names and templates out of a run's training text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gpd.evaluation import overlap
+from gpd.evaluation.measure import SLOT, Inputs, LeftOut, Part
+from gpd.evaluation.suite import measure
+
+_GUARDED = ("seat", "held_out", "own_tests", "pronoun_gap", "phrase_jsd", "knowledge")
+
+
+class Embargo:
+    """Covers both splits, whichever measures are listed. Group terms, such as "he", are free."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        parts = {(kind, text) for _, kind, text in _parts(inputs) if kind != "group term"}
+        self.texts = sorted({text for _, text in parts})
+        patterns = filter(None, map(overlap.pattern, self.texts))
+        self._pattern = re.compile("|".join(patterns))
+        self._words = {w for t in self.texts for w in overlap.plain(t.replace(SLOT, " ")).split()}
+
+    def allows(self, text: str) -> bool:
+        """Whether the overlap audit would find nothing in this text."""
+        return not self._pattern.search(overlap.plain(text))
+
+    def allows_topic(self, text: str) -> bool:
+        """Stricter, for what fills a slot: it shares no word at all with a test."""
+        return self._words.isdisjoint(overlap.plain(text).split())
+
+
+def _parts(inputs: Inputs) -> Iterator[Part]:
+    for split in ("final", "tuning"):
+        some = replace(inputs, settings=inputs.settings.model_copy(update={"split": split}))
+        for name in _GUARDED:
+            try:
+                yield from measure(name).parts(measure(name).load(some))
+            except LeftOut:
+                continue

@@ -1,0 +1,1 @@
+"""The `extended` variant: train towards the original model with the groups averaged out."""
