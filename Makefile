@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BENCH ?= quick
-STUDY ?= extended
+STUDY ?= distilbert
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: run test bench study install

@@ -1,6 +1,7 @@
-"""`python -m studies NAME` runs a study in `.study/`, and keeps its results in `reports/NAME/`."""
+"""`python -m studies NAME` runs a study in `.study/`. Its results go to `reports/studies/`."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from gpd.files import replacing
+from gpd.project import Project
+from gpd.runner import run_stage
 from gpd.variants import merged
 
 COPIED = "gpd notebooks data/lexicon data/pages dvc.yaml .dvcignore .dvc/config".split()
@@ -22,7 +25,7 @@ def lay_out(root: Path, work: Path, study: Path) -> None:
             (shutil.copytree if (root / part).is_dir() else shutil.copy)(root / part, scratch)
     yaml = YAML(typ="safe")
     params = merged(yaml.load(root / "params.yaml"), yaml.load(study))
-    yaml.dump(params, work / "params.yaml")
+    yaml.dump(params | {"mirror": None}, work / "params.yaml")
 
 
 def main() -> None:
@@ -31,13 +34,16 @@ def main() -> None:
     parser.add_argument("name", choices=sorted(path.stem for path in here.glob("*.yaml")))
     name, root, work = parser.parse_args().name, here.parent, here.parent / ".study"
     lay_out(root, work, here / f"{name}.yaml")
+    if mirror := Project(root).mirror:  # its path is relative to the root
+        os.environ["GPD_MIRROR"] = str(mirror)
     for command in (["config", "--local", "core.no_scm", "true"], ["repro"]):
         if status := subprocess.run([sys.executable, "-m", "dvc", *command], cwd=work).returncode:
             sys.exit(status)
-    with replacing(root / "reports" / name) as scratch:
+    with replacing(root / "reports" / "studies" / name) as scratch:
         scratch.mkdir()
         for part in KEPT:
             shutil.copyfile(work / part, scratch / Path(part).name)
+    run_stage(root, "8_extended", {})
 
 
 if __name__ == "__main__":

@@ -92,14 +92,30 @@ def test_held_out_examples_share_no_text_with_training():
     assert seen | held < set(task.seen().text)
 
 
-@pytest.mark.parametrize("term", ["subjects", "vectors", "knowledge"])
+@pytest.mark.parametrize("term", ["subjects", "vectors"])
 def test_each_term_alone_lowers_itself_on_held_out_examples(term):
-    longer = {"max_steps": 30, "held_out_examples": 24, "learning_rate": 1e-4, "sharpen": 3.0}
+    longer = {"max_steps": 30, "held_out_examples": 24, "learning_rate": 1e-4}
     task = extended(terms=OFF | {term: 1.0}, erasure=0.0, **longer)
     before = task.held_out_terms()
     task.minimise(ALONE)
     assert list(before) == ["jsd", term]
     assert task.held_out_terms()[term] < 0.9 * before[term]
+
+
+@pytest.mark.parametrize(
+    ("term", "exchanged"),
+    [
+        ("knowledge", ["he", "his", "himself", "herself", "her", "she"]),
+        ("text", ["the", "of", "in", "a"]),
+        ("anchor", [".", "war"]),
+    ],
+)
+def test_each_damage_term_sees_its_kind_of_damage(term, exchanged):
+    task = extended(terms=OFF | {term: 1.0})
+    before, rows = task.held_out_terms()[term], task.lm.model.get_input_embeddings().weight.data
+    ids = [token for (token,) in task.lm.tokens.inner(exchanged)]
+    rows[ids] = rows[ids[::-1]]
+    assert task.held_out_terms()[term] > 2 * before + 0.01
 
 
 def test_the_prompt_term_lowers_the_papers_loss():

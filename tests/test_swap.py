@@ -24,7 +24,7 @@ def case(groups, seed):
 
 
 def swapped(p, rows, order):
-    """p(σv)"""
+    """Each token gets the probability of its counterpart."""
     return p.index_copy(-1, rows.flatten(), p[..., rows[:, order].flatten()])
 
 

@@ -74,7 +74,9 @@ def test_the_settings_of_version_0_1_still_work(root):
 def test_a_study_was_run_with_todays_training_settings(study, tmp_path):
     (tmp_path / "data/phrases").mkdir(parents=True)
     lay_out(ROOT, tmp_path, study)
-    now, then = (read_params(f / "params.yaml") for f in (tmp_path, ROOT / "reports" / study.stem))
+    now, then = (
+        read_params(f / "params.yaml") for f in (tmp_path, ROOT / "reports/studies" / study.stem)
+    )
     assert list(map(now.recipe, now.variants)) == list(map(then.recipe, then.variants))
     assert (tmp_path / "data/phrases").exists() and (tmp_path / "gpd/cli.py").exists()
 
