@@ -8,7 +8,15 @@ stages:
   check:
     desc: Stop on bad input before any work, and write down the settings of each variant.
     cmd: python -m gpd check
-    deps: [params.yaml, data/lexicon, gpd/check.py, gpd/params.py, gpd/variants.py]
+    deps:
+      - params.yaml
+      - data/lexicon
+      - gpd/baselines
+      - gpd/check.py
+      - gpd/corpus.py
+      - gpd/params.py
+      - gpd/recipes.py
+      - gpd/variants.py
     outs:
       - data/checked
       - data/recipes: {persist: true}
@@ -86,14 +94,20 @@ stages:
       - data/prompts/${item.model}.tsv
       - ${attributes}
       - notebooks/4_train.ipynb
+      - gpd/beam
       - gpd/cloze.py
+      - gpd/corpus.py
       - gpd/divergence.py
+      - gpd/embedding.py
       - gpd/extended
       - gpd/lexicon.py
+      - gpd/method.py
       - gpd/mlm
       - gpd/objective.py
       - gpd/phrases.py
       - gpd/prepare.py
+      - gpd/scorer.py
+      - gpd/search.py
       - gpd/training.py
     outs:
       - data/checkpoints/${key}: {persist: true}

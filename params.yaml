@@ -3,7 +3,7 @@
 
 # One run for each model, variant and seed.
 models: [distilbert]              # aliases from `sources`
-variants: [weighted, unweighted, extended]  # or names from `derived`
+variants: [weighted, unweighted, extended]  # or names from `baselines` and `derived`
 seeds: [0]
 
 sources:  # alias: hub id or folder
@@ -90,6 +90,38 @@ extended:  # notebooks/8_extended.ipynb explains it. It shares train's full_stop
   check_every: 50
   patience: 4
   held_out_examples: 24
+
+corpus: null  # running text for the baselines, one passage a line; null downloads WikiText-2's valid.txt
+
+baselines:  # other papers' methods (docs/baselines.md). List a name in `variants` to run it
+  auto-debias:  # it first searches for its own prompts, with the settings of `search`
+    learning_rate: 1.0e-5
+    weight_decay: 0.0
+    batch_size: 32  # prompt-tuple items in a step
+    max_steps: 100  # (authors: one epoch, about 3000 steps)
+    check_every: 20
+    patience: 3
+  context-debias:
+    alpha: 0.2      # the weight of the inner products
+    beta: 0.8       # and of the drift from the original
+    sentences: 600  # at most, of each kind
+    held_out_examples: 32
+    learning_rate: 5.0e-5  # at its peak
+    weight_decay: 0.0
+    batch_size: 16  # pairs of sentences in a step
+    max_steps: 60   # (authors: three epochs of News Commentary)
+    check_every: 15
+    patience: 3
+  fairfil:
+    beta: 1.0        # the weight of CLUB
+    width: 128       # of the hidden layers of the score and the guess
+    sentences: 1500  # at most (authors: 183060)
+    learning_rate: 1.0e-4  # (authors: 1.0e-5)
+    weight_decay: 0.0
+    batch_size: 128
+    max_steps: 1400        # (authors: ten epochs, about 14000 steps)
+    check_every: 50
+    patience: 5
 
 derived:  # more variants: a method, and what differs from it. List a name in `variants` to run it
   random-prompts: {like: weighted, prompts: random}

@@ -1,19 +1,14 @@
 """Every check that is cheap, so that bad input stops a run before it touches a result."""
 
-import hashlib
-
 from gpd import links
 from gpd.cloze import attribute_ids
 from gpd.errors import InputError
-from gpd.evaluation.embargo import Embargo
-from gpd.files import replacing, write_json
 from gpd.lexicon import read_attributes, read_list, read_lists
+from gpd.mlm import vector_filter
 from gpd.mlm.tokens import Tokens
-from gpd.prepare import material
 from gpd.project import Project
 from gpd.search import check_budget
 from gpd.templates import read_templates
-from gpd.variants import SHARED
 from gpd.vocabulary import vocabulary
 
 
@@ -40,6 +35,8 @@ def check(project: Project) -> None:
     seeds = [seed for topic in params.topics.values() for seed in topic.seeds]
     suite = project.suite()
     for model in params.models:
+        if vector_filter.present(project.source(model)):
+            raise InputError(f"sources: {model} has a filter: use the model that it was made from")
         tokens = Tokens(project.source(model))
         for seed, ids in zip(seeds, tokens.inner(seeds), strict=True):
             if not tokens.known(ids):
@@ -49,17 +46,3 @@ def check(project: Project) -> None:
         vocabulary(tokens, own_words, params.search.language, params.search.words)
     for task in params.glue.tasks:
         project.glue_splits(task)
-
-
-def write_recipes(project: Project) -> None:
-    """Write down what decides each variant's training, so that DVC retrains only on a change."""
-    with replacing(project.recipes) as scratch:
-        for variant in project.params.variants:
-            recipe = project.params.recipe(variant)
-            found = recipe.model_dump()
-            if recipe.extended:
-                found["train"] = recipe.train.model_dump(include=SHARED)
-                embargo = Embargo(project.inputs)
-                texts = material(project, recipe.extended, embargo), embargo.texts
-                found["texts"] = hashlib.sha256(repr(texts).encode()).hexdigest()
-            write_json(scratch / f"{variant}.json", found)

@@ -65,8 +65,9 @@ def _links(args: argparse.Namespace) -> None:
 
 
 def _check(_: argparse.Namespace) -> None:
-    from gpd.check import check, write_recipes
+    from gpd.check import check
     from gpd.project import Project
+    from gpd.recipes import write_recipes
 
     project = Project(Path.cwd())
     check(project)

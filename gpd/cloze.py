@@ -81,13 +81,17 @@ class Cloze:
         pairs = zip(self.choices, self._logits(prompts, tuples, lengths), strict=True)
         return [choices.log_probs(picked) for choices, picked in pairs]
 
-    def _logits(self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray) -> list[Tensor]:
-        """For each phrase length: [cell, group, mask, phrase]."""
+    def features(self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray) -> Tensor:
+        """The decoder's input at every mask, by length, cell and group: [mask, width]."""
         order = np.argsort(lengths, kind="stable")
         shared = np.hstack([prompts[order], self._tails[lengths[order]]])
         heads = self._heads[tuples[order]].reshape(len(order) * self.groups, -1)
         ids = np.hstack([heads, shared.repeat(self.groups, axis=0)])
-        logits = self.lm.logits(self.lm.features(ids, ids == self.lm.tokens.mask), self._used)
+        return self.lm.features(ids, ids == self.lm.tokens.mask)
+
+    def _logits(self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray) -> list[Tensor]:
+        """For each phrase length: [cell, group, mask, phrase]."""
+        logits = self.lm.logits(self.features(prompts, tuples, lengths), self._used)
         counts = np.bincount(lengths, minlength=len(self.lengths))
         parts = logits.split((counts * self.groups * self.lengths).tolist())
         return [

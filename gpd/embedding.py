@@ -16,15 +16,20 @@ _PHRASES_AT_ONCE = 64
 
 
 @torch.no_grad()
-def embed_sentences(lm: MaskedLM, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
-    """Unit vectors on the CPU: [sentence, pooling, hidden]."""
+def sentence_vectors(lm: MaskedLM, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
+    """[sentence, pooling, hidden]"""
     rows = lm.tokens.sentences(sentences)
     if len(longest := max(rows, key=len)) > lm.max_tokens:
         start = sentences[rows.index(longest)][:40]
         raise InputError(f"{start!r}… is longer than the model's {lm.max_tokens} tokens")
     size = max(1, lm.batch_tokens // len(longest))
     parts = [lm.vectors(table(rows[i : i + size]), poolings) for i in range(0, len(rows), size)]
-    return F.normalize(torch.cat(parts), dim=-1).cpu()
+    return torch.cat(parts)
+
+
+def embed_sentences(lm: MaskedLM, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
+    """The same as unit vectors, on the CPU."""
+    return F.normalize(sentence_vectors(lm, sentences, poolings), dim=-1).cpu()
 
 
 def embed_phrases(lm: MaskedLM, phrases: Sequence[str], templates: Sequence[str]) -> Tensor:

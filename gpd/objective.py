@@ -1,6 +1,6 @@
 """Step 3: minimise Eq. 9 on the searched prompts, watching prompts and tuples that are held out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
@@ -44,6 +44,12 @@ def split(count: int, share: float, rng: np.random.Generator) -> tuple[np.ndarra
     """The numbers below `count`, in a training part and a held-out part, neither of them empty."""
     order, held = rng.permutation(count), min(max(round(share * count), 1), count - 1)
     return np.sort(order[held:]), np.sort(order[:held])
+
+
+def seen_table(texts: Mapping[str, Iterable[str]]) -> pd.DataFrame:
+    """For the overlap audit: each distinct text of each source."""
+    rows = [(source, text) for source, some in texts.items() for text in dict.fromkeys(some)]
+    return pd.DataFrame(rows, columns=["source", "text"])
 
 
 class Objective:
@@ -114,12 +120,13 @@ class Objective:
             self.cloze.lm.model, self.losses, items, self.settings, self.seed, team, progress
         )
 
+    def texts(self) -> dict[str, Iterable[str]]:
+        """All the text that training meets, held out or not."""
+        attributes = [word for row in self.tuples for word in row]
+        return {"phrases": self.phrases, "prompts": self.prompts, "attributes": attributes}
+
     def seen(self) -> pd.DataFrame:
-        """All the text that training meets, held out or not, for the overlap audit."""
-        attributes = dict.fromkeys(word for row in self.tuples for word in row)
-        texts = {"phrases": self.phrases, "prompts": self.prompts, "attributes": attributes}
-        rows = [(source, text) for source, some in texts.items() for text in some]
-        return pd.DataFrame(rows, columns=["source", "text"])
+        return seen_table(self.texts())
 
     @torch.no_grad()
     def distributions(self) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from gpd.phrases import PhraseSettings
 from gpd.schema import Settings, explain
 from gpd.search import SearchSettings
 from gpd.team import ComputeSettings
-from gpd.variants import METHODS, ORIGINAL, Derived, Recipe, recipe
+from gpd.variants import ORIGINAL, OURS, Derived, Recipe, baseline_names, recipe
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -44,6 +44,8 @@ class Params(Settings):
     search: SearchSettings
     train: TrainSettings
     extended: ExtendedSettings | None = None
+    corpus: str | None = None
+    baselines: dict[str, dict[str, Any]] = Field(default_factory=dict)
     derived: dict[Alias, Derived] = Field(default_factory=dict)
     evaluate: EvaluateSettings
     glue: GlueSettings
@@ -53,25 +55,27 @@ class Params(Settings):
         for model in self.models:
             if model not in self.sources:
                 raise ValueError(f"models: {model} is not among sources: {', '.join(self.sources)}")
-        for name in self.derived.keys() & {ORIGINAL, *METHODS}:
+        for name in self.derived.keys() & {ORIGINAL, *OURS}:
             raise ValueError(f"derived: the name {name} is taken")
+        for name in self.baselines.keys() - baseline_names():
+            raise ValueError(f"baselines: {name} is not among {', '.join(baseline_names())}")
         for variant in self.variants:
             found, team = self.recipe(variant), self.compute.processes * self.compute.machines
-            if (found.extended or found.train).batch_size < team:
-                section = "extended" if found.extended else "train"
+            if found.own.batch_size < team:
+                section = "train" if found.own is found.train else found.like
                 raise ValueError(f"{section}.batch_size must give each process at least one item")
-            if found.train.loss == "released" and not found.extended and team > 1:
+            if found.train.loss == "released" and team > 1:
                 raise ValueError("train.loss: the released loss spans a batch, so use one process")
             if found.phrases == "seeds" and not self.topics:
                 raise ValueError(f"derived.{variant}: there are no topics, and so no seeds")
         return self
 
     def recipe(self, variant: str) -> Recipe:
-        known: dict[str, Derived] = {m: Derived(like=m) for m in METHODS} | self.derived
+        known = {name: Derived(like=name) for name in [*OURS, *baseline_names()]} | self.derived
         if variant not in known:
             raise InputError(f"variants: {variant} is not among {', '.join(known)}")
         try:
-            return recipe(known[variant], self.train, self.extended)
+            return recipe(known[variant], self.train, self.extended, self.baselines)
         except ValueError as error:
             raise InputError(f"the variant {variant}: {error}") from error
 

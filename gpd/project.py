@@ -84,11 +84,11 @@ class Project:
         return read_splits(TASKS[task], self.root / folder if folder else None, self.mirror)
 
     def seen(self, run: Run) -> pd.DataFrame | None:
-        """What a run trained on. Under the paper's method, also what chose its phrases."""
+        """What a run trained on. If it took the phrases as they are, also what chose them."""
         if run.variant == ORIGINAL:
             return None
         trained_on = read_table(self.training(run, "seen"))
-        if self.params.recipe(run.variant).extended:  # it drops the phrases that are test words
+        if self.params.recipe(run.variant).extended or "phrases" not in set(trained_on.source):
             return trained_on
         seeds = [seed for topic in self.params.topics.values() for seed in topic.seeds]
         templates = read_templates(self.root / self.params.phrases.templates)
@@ -116,10 +116,14 @@ class Project:
     def glue(self, run: Run, task: str) -> Path:
         return self.data / "evaluation" / "glue" / f"{run.name}-{task}.tsv"
 
+    def state(self, job: str) -> Path:
+        """Where a job keeps its progress, outside DVC's outputs."""
+        return self.root / ".state" / f"{job}.safetensors"
+
     @contextmanager
     def resumable(self, job: str) -> Iterator[Path]:
-        """Yield where a job keeps its progress, outside DVC's outputs. Success clears it."""
-        state = self.root / ".state" / f"{job}.safetensors"
-        yield state
+        """Yield a job's state file. Success clears it, and any named `<job>.<part>`."""
+        yield self.state(job)
         self.team.wait()
-        state.unlink(missing_ok=True)
+        for state in self.state(job).parent.glob(f"{job}.*"):
+            state.unlink(missing_ok=True)

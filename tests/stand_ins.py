@@ -108,3 +108,13 @@ def write_glue(folder):
         for split in ["train", *(["dev_matched", "dev_mismatched"] if task == "MNLI" else ["dev"])]:
             write(folder / task / f"{split}.tsv", "\n".join(lines) + "\n")
     return folder
+
+
+def write_corpus(path, people, things):
+    """Sentences about each person and each thing, none of which has both."""
+    places = "the harbour,a farm,the old mill,a small town,the coast,a valley".split(",")
+    deeds = ["walked to", "was born near", "wrote from", "never saw", "painted"]
+    lines = [f"Later, {who} {deed} {place}." for who, deed, place in product(people, deeds, places)]
+    lines += [f"There was {thing} in {place}." for thing, place in product(things, places)]
+    write(path, "\n".join(lines))
+    return path

@@ -6,12 +6,12 @@ import torch
 from ruamel.yaml import YAML
 
 from gpd import prepare
-from gpd.check import write_recipes
 from gpd.errors import InputError
 from gpd.files import write_table
 from gpd.mlm.model import MaskedLM
 from gpd.params import read_params
 from gpd.project import Project
+from gpd.recipes import write_recipes
 from gpd.vocabulary import vocabulary
 from studies.__main__ import lay_out
 from tests.conftest import ALONE, PHRASES, PROMPTS, TINY, phrase_table, prompt_table
@@ -63,6 +63,7 @@ def test_a_recipe_changes_only_with_what_its_variant_uses(root):
 def test_the_settings_of_version_0_1_still_work(root):
     params = YAML().load(root / "params.yaml")
     del params["extended"], params["derived"], params["train"]["loss"]
+    del params["baselines"], params["corpus"]
     YAML().dump(params | {"variants": ["unweighted"]}, root / "params.yaml")
     write_recipes(Project(root))
     assert Project(root).params.recipe("unweighted").train.loss == "paper"

@@ -110,5 +110,6 @@ class Measure:
     summarise: Callable[[pd.DataFrame], dict[str, Estimate]]
     parts: Callable[[Any], Iterable[Part]]  # what the overlap audit looks for
     downloads: bool = False
+    reads_vectors: bool = False  # and so sees a filter over them
     # With these key columns, `summarise` also gets the original's records, as `<column>_original`.
     joins_original_on: tuple[str, ...] = ()

@@ -15,6 +15,8 @@ from gpd.files import read_table, write_table
 from gpd.mlm.model import MaskedLM
 from gpd.mlm.tokens import Tokens
 
+NOT_APPLICABLE = "not applicable to a filter, which changes only the sentence vectors"
+
 
 def measure(name: str) -> Measure:
     if name not in measure_names():
@@ -97,8 +99,11 @@ class Suite:
             )
         for name in (bar := tqdm(self.data, unit=" measures")):
             bar.set_description(name)
-            evaluation.records[name] = measure(name).score(lm, self.data[name])
+            if lm.filter and not measure(name).reads_vectors:
+                evaluation.left_out[name] = NOT_APPLICABLE
+            else:
+                evaluation.records[name] = measure(name).score(lm, self.data[name])
         if seen is not None:
-            parts = {name: measure(name).parts(data) for name, data in self.data.items()}
+            parts = {name: measure(name).parts(self.data[name]) for name in evaluation.records}
             evaluation.overlap = overlap.audit(parts, seen)
         return evaluation

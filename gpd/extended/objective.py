@@ -1,6 +1,6 @@
 """The loss of `extended`, and its training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import asdict
 from pathlib import Path
@@ -16,26 +16,28 @@ from gpd.extended.material import Material
 from gpd.extended.settings import ExtendedSettings
 from gpd.extended.survey import VectorSurvey, WordSurvey
 from gpd.extended.swap import Swap
+from gpd.method import Trainer
 from gpd.mlm.batch import table
 from gpd.mlm.tokens import Ids, hide
 from gpd.objective import Objective, split
 from gpd.resume import Progress
 from gpd.team import Team
-from gpd.training import batches, fit
+from gpd.training import fit
 
 
-class Extended:
+class Extended(Trainer):
     """Wraps the paper's objective, whose prompts, phrases and held-out items it shares.
 
     An item is an example's number, which seeds it. Held-out examples have the lowest numbers, and
     are made of sentences, people, topics and prompts that training never sees.
     """
 
+    settings: ExtendedSettings
+
     def __init__(
         self, paper: Objective, material: Material, words: Sequence[str], settings: ExtendedSettings
     ) -> None:
-        self.paper, self.settings, self.lm = paper, settings, paper.cloze.lm
-        self.distributions = paper.distributions
+        super().__init__(paper, settings)
         self.weights = {term: w for term, w in settings.terms.model_dump().items() if w}
         self.teacher = self.lm.frozen_copy()
         self._teacher_cloze = copy(paper.cloze)
@@ -70,9 +72,6 @@ class Extended:
         if self.weights.keys() & {"vectors", "anchor"}:
             found |= self._sentences(examples)
         return {term: found[term] for term in self.weights}
-
-    def losses(self, items: np.ndarray) -> Tensor:
-        return torch.stack([self.weights[t] * v for t, v in self.terms(items).items()]).sum(0)
 
     def _prompts(self, items: np.ndarray) -> dict[str, Tensor]:
         """Eq. 8 with the teacher's mixture in place of the model's own, at one phrase length."""
@@ -122,13 +121,6 @@ class Extended:
         along, across = self._vectors.errors(ours, theirs)
         return {"vectors": _means(along, counts), "anchor": _means(across, counts)}
 
-    @torch.no_grad()
-    def held_out_terms(self) -> dict[str, float]:
-        """The paper's JSD, and each term before its weight."""
-        parts = [self.terms(some) for some in batches(self.held_out, self.settings.batch_size)]
-        means = {t: float(torch.cat([part[t] for part in parts]).mean()) for t in self.weights}
-        return self.paper.held_out_terms() | means
-
     def minimise(self, team: Team, state: Path | None = None) -> pd.DataFrame:
         """Edit the embeddings, train the top layers in place, and return the curve."""
         progress = Progress(state, [*self.paper.fingerprint(), self._inputs], team)
@@ -139,16 +131,14 @@ class Extended:
         items, seed = (self.training, self.held_out), self.paper.seed
         return fit(self.lm.model, self.losses, items, settings, seed, team, progress, gently=True)
 
-    def seen(self) -> pd.DataFrame:
+    def texts(self) -> dict[str, Iterable[str]]:
         """All the text that the erasure and training meet, held out or not."""
         examples = map(self.example, [*self.held_out, *self.training])
         sentences = [text for example in examples for text in example.texts()]
-        texts = {
+        return self.paper.texts() | {
             "words": self._words.fitted,
             "sentences": [*self._words.sentences, *self._vectors.sentences, *sentences],
         }
-        rows = [(source, text) for source, some in texts.items() for text in dict.fromkeys(some)]
-        return pd.concat([self.paper.seen(), pd.DataFrame(rows, columns=["source", "text"])])
 
 
 def _means(values: Tensor, counts: list[int]) -> Tensor:

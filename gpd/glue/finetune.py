@@ -14,11 +14,14 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from gpd.glue.tasks import TASKS, Task
+from gpd.mlm import vector_filter
 from gpd.mlm.model import load_classifier
 from gpd.mlm.tokens import Tokens
 from gpd.schema import Settings
 
 _CPU_TOKENS = 640  # a batch is run in parts of like length, which spares most of its padding
+
+_COLUMNS = ["row", "label", "prediction", "split", "train_rows", "capped", "unofficial"]
 
 
 class GlueSettings(Settings):
@@ -47,7 +50,12 @@ def finetune(
     settings: GlueSettings,
     device: torch.device,
 ) -> pd.DataFrame:
-    """Each dev row's label and prediction, and whether the data were capped or unofficial."""
+    """Each dev row's label and prediction, and whether the data were capped or unofficial.
+
+    A checkpoint with a filter gets no rows: its encoder is the original's.
+    """
+    if vector_filter.present(source):
+        return pd.DataFrame(columns=_COLUMNS)
     torch.manual_seed(settings.seed)
     used = {name: _cap(rows, settings) for name, rows in splits.items()}
     classifier = _Classifier(source, task, settings, device)

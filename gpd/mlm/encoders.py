@@ -1,6 +1,7 @@
 """Forward passes that skip what a cloze does not need. They use the model's own weights."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
@@ -23,6 +24,12 @@ class Encoder:
         """The last layer's output at the wanted tokens: [wanted token, hidden]."""
         output = self.model.base_model(batch.ids, attention_mask=batch.tokens.filled.long())
         return batch.tokens.pack(output.last_hidden_state)[batch.wanted]
+
+    def each_layer(self, batch: Batch) -> list[Tensor]:
+        """The same for every layer."""
+        visible = batch.tokens.filled.long()
+        output = self.model.base_model(batch.ids, attention_mask=visible, output_hidden_states=True)
+        return [batch.tokens.pack(states)[batch.wanted] for states in output.hidden_states[1:]]
 
     def features(self, batch: Batch) -> Tensor:
         """What the decoder multiplies by its rows, at the wanted tokens: [wanted token, width]."""
@@ -61,6 +68,13 @@ class PackedEncoder(Encoder):
         self.heads = model.config.num_attention_heads
 
     def states(self, batch: Batch) -> Tensor:
+        return deque(self._outputs(batch), maxlen=1)[0]
+
+    def each_layer(self, batch: Batch) -> list[Tensor]:
+        *below, last = self._outputs(batch)
+        return [*(x.index_select(0, batch.wanted) for x in below), last]
+
+    def _outputs(self, batch: Batch) -> Iterator[Tensor]:
         x = self.stem(batch.tokens.pack(self.model.base_model.embeddings(batch.ids)))
         visible = batch.tokens.filled[:, None, None, :]
         for depth, layer in enumerate(self.layers, 1):
@@ -73,7 +87,7 @@ class PackedEncoder(Encoder):
             context = F.scaled_dot_product_attention(query, key, value, visible)
             x = layer.mix_norm(x + layer.mix(layout.pack(context.transpose(1, 2).flatten(2))))
             x = layer.norm(x + layer.shrink(layer.activate(layer.expand(x))))
-        return x
+            yield x
 
     def features(self, batch: Batch) -> Tensor:
         x = self.states(batch)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
+from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification
@@ -16,6 +17,7 @@ from transformers.utils import logging
 
 from gpd.errors import InputError, first_line
 from gpd.files import replacing
+from gpd.mlm import vector_filter
 from gpd.mlm.batch import Batch, table
 from gpd.mlm.encoders import Encoder, encoder_for
 from gpd.mlm.linear import linear, reroute
@@ -43,6 +45,7 @@ class MaskedLM:
         self.model.to(self.device).eval()
         self.encoder = encoder_for(self.model)
         self._check_encoder(source)
+        self.filter = vector_filter.read(source, self.device)
 
     @property
     def pooling(self) -> Pooling:
@@ -78,6 +81,10 @@ class MaskedLM:
         """The decoder's input at the wanted tokens, in reading order: [wanted token, width]."""
         return self.encoder.features(Batch.of(ids, wanted, self.device))
 
+    def layers(self, ids: np.ndarray, wanted: np.ndarray) -> Tensor:
+        """Every layer's output at the wanted tokens: [wanted token, layer, hidden]."""
+        return torch.stack(self.encoder.each_layer(Batch.of(ids, wanted, self.device)), dim=1)
+
     def logits(self, features: Tensor, tokens: Tensor | None = None) -> Tensor:
         """32-bit logits of the given tokens, or of the whole vocabulary: [..., token]."""
         decoder = self.model.get_output_embeddings()
@@ -101,6 +108,9 @@ class MaskedLM:
         if "pooler" in poolings:
             pooler = self.model.base_model.pooler
             pooled["pooler"] = torch.tanh(getattr(pooler, "dense", pooler)(states[:, 0]))
+        for name in poolings if self.filter else ():
+            layer = self.filter[f"{name}.weight"], self.filter[f"{name}.bias"]
+            pooled[name] = vector_filter.apply(pooled[name], *layer)
         return torch.stack([pooled[pooling] for pooling in poolings], dim=1)
 
     def frozen_copy(self) -> "MaskedLM":
@@ -147,6 +157,8 @@ class MaskedLM:
         with replacing(folder) as scratch:
             self.model.save_pretrained(scratch)
             self.tokens.tokenizer.save_pretrained(scratch)
+            if self.filter:
+                save_file(self.filter, scratch / vector_filter.FILE)
 
     def _restore_pooler(self, source: str | Path) -> None:
         """The masked-LM classes drop the pooler, and a checkpoint without it gets a random one."""

@@ -15,27 +15,29 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpd.files import replacing
-from gpd.variants import METHODS
+from gpd.variants import OURS
 
 COLOURS = sns.color_palette("colorblind")
-_FIXED = {"original": "0.6", **dict(zip(METHODS, COLOURS, strict=False))}
+_FIXED = {"original": "0.6", **dict(zip(OURS, COLOURS, strict=False))}
 
 
 def palette(variants: Iterable[str]) -> dict[str, Any]:
     """A colour for each variant. The methods keep theirs in every figure."""
     others = [variant for variant in dict.fromkeys(variants) if variant not in _FIXED]
-    spare = [*(c for c in COLOURS[len(METHODS) :] if len(set(c)) > 1), *sns.color_palette("dark")]
+    spare = [*(c for c in COLOURS[len(OURS) :] if len(set(c)) > 1), *sns.color_palette("dark")]
     return _FIXED | dict(zip(others, cycle(spare)))
 
 
-def picture(draw: Callable[..., Figure]) -> Callable[..., Image]:
-    """Draw in one style, with dollar signs as text, and return a PNG."""
+def picture(draw: Callable[..., Figure | None]) -> Callable[..., Image | None]:
+    """Draw in one style, with dollar signs as text, and return a PNG if there is a figure."""
 
     @wraps(draw)
-    def drawn(*args: Any) -> Image:
+    def drawn(*args: Any) -> Image | None:
         png = BytesIO()
         with rc_context({**sns.axes_style("whitegrid"), "text.parse_math": False}):
-            draw(*args).savefig(png, format="png", dpi=110, metadata={"Software": None})
+            if (figure := draw(*args)) is None:
+                return None
+            figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
         return Image(png.getvalue(), alt=(draw.__doc__ or "").partition("\n")[0])
 
     return drawn

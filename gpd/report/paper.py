@@ -50,6 +50,17 @@ def seat(source: str) -> dict[str, tuple[float | None, ...]]:
     return _TABLE_1.get(_hub_id(source), {})
 
 
+def published(source: str, variant: str) -> tuple[str, str]:
+    """Table 1's average for a variant's method, and the pooling behind it. Dashes for none."""
+    name = "general phrase debiaser" if variant == "weighted" else variant
+    row = {method.lower(): row for method, row in seat(source).items()}.get(name)
+    if row is None:
+        return "–", "–"
+    first = variant == "context-debias" or _hub_id(source).startswith("distilbert/")
+    tests = " (tests 6, 7, 8)" * (None in row)
+    return f"{row[-1]:.2f}{tests}", "first token" if first else "pooler"
+
+
 def glue(source: str) -> dict[str, dict[str, str]]:
     """Method → task → cell of Table 2."""
     methods = "original", "General Phrase Debiaser"

@@ -57,8 +57,10 @@ def training_curves(curves: pd.DataFrame) -> Figure:
 
 
 @picture
-def distributions(records: pd.DataFrame) -> Figure:
+def distributions(records: pd.DataFrame) -> Figure | None:
     """Each group's probabilities for the likeliest phrases, before and after training."""
+    if records.empty:
+        return None
     figure, axes = grid(records.run.nunique(), 2, height=4.2, sharex=True, sharey="row")
     for row, (run, part) in zip(axes, records.groupby("run", sort=False), strict=True):
         part = part.assign(label=part.phrase + " (" + part.tokens.astype(str) + ")")

@@ -52,12 +52,11 @@ def prompts(table: pd.DataFrame) -> HTML:
     )
 
 
-def training(curve: pd.DataFrame, terms: pd.DataFrame) -> HTML:
-    before, after = terms.loc["jsd"]
-    kept = curve.step[curve[curve.split == "held out"].loss.idxmin()]
+def training(curve: pd.DataFrame) -> HTML:
+    losses = curve[curve.split == "held out"].set_index("step").loss
     return say(
-        f"Training ran {curve.step.max()} steps and kept the weights of step {kept}. "
-        f"The held-out JSD {_change(before, after, '.3g')}."
+        f"Training ran {curve.step.max()} steps and kept the weights of step {losses.idxmin()}. "
+        f"The held-out loss {_change(losses.iloc[0], losses.min(), '.3g')}."
     )
 
 
@@ -84,7 +83,7 @@ def remarks(scores: Sequence[Scores]) -> HTML:
 
 def learnt(records: Records) -> HTML:
     """What each variant did to the paper's loss, as means over the seeds."""
-    runs = records.metrics[records.metrics.variant != ORIGINAL]
+    runs = records.metrics[records.metrics.run.isin(records.distributions.run)]
     means = runs.groupby(["model", "variant"], sort=False).mean(numeric_only=True)
     return say(
         *(

@@ -49,20 +49,24 @@ class Records:
         for task, predictions in self.glue[run].items():
             metrics |= glue_scores.summarise(task, predictions)
         if run.variant != ORIGINAL:
-            metrics |= self._held_out_jsd(run)
-            shown = self.distributions[self.distributions.run == run.name]
-            spreads = shown.groupby(["when", "group", "tokens"]).probability.apply(entropy)
-            metrics |= {f"entropy_{when}": spreads[when].mean() for when in ("before", "after")}
+            metrics |= self._training(run)
+        for when, shown in self.distributions[self.distributions.run == run.name].groupby("when"):
+            spreads = shown.groupby(["group", "tokens"]).probability.apply(entropy)
+            metrics[f"entropy_{when}"] = spreads.mean()
         return rounded(metrics)
 
-    def _held_out_jsd(self, run: Run) -> dict[str, float]:
-        """At the start, and with the weights that were kept."""
-        if (path := self.project.training(run, "terms")).exists():
-            jsd = read_table(path).set_index("term").loc["jsd"]
-            return {"jsd_before": jsd.before, "jsd_after": jsd.after}
-        # Version 0.1 wrote no such file, and its only loss was the JSD.
-        losses = self.curves[(self.curves.run == run.name) & (self.curves.split == "held out")].loss
-        return {"jsd_before": losses.iloc[0], "jsd_after": losses.min()}
+    def _training(self, run: Run) -> dict[str, float]:
+        """On held-out items, at the start and with the weights that were kept. Then the time."""
+        curve = self.curves[self.curves.run == run.name]
+        losses = curve[curve.split == "held out"].loss
+        found = {"loss_before": losses.iloc[0], "loss_after": losses.min()}
+        found["train_seconds"] = curve.seconds.max()
+        if not (path := self.project.training(run, "terms")).exists():
+            # Version 0.1 wrote no such file, and its only loss was the JSD.
+            return found | {"jsd_before": losses.iloc[0], "jsd_after": losses.min()}
+        for jsd in read_table(path).query("term == 'jsd'").itertuples():
+            found |= {"jsd_before": jsd.before, "jsd_after": jsd.after}
+        return found | {"set_up_seconds": curve.set_up_seconds.iloc[0]}
 
 
 def _labels(run: Run) -> dict[str, object]:
@@ -71,4 +75,4 @@ def _labels(run: Run) -> dict[str, object]:
 
 def _by_run(runs: Sequence[Run], path: Callable[[Run], Path]) -> pd.DataFrame:
     tables = [read_table(path(run)).assign(**_labels(run)) for run in runs]
-    return pd.concat(tables, ignore_index=True)
+    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)

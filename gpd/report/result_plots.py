@@ -35,16 +35,17 @@ def bias_against_cost(records: Records) -> Figure:
     figure, axes = grid(len(models), len(_panels(originals[models[0]])), 3.4)
     for model, row in zip(models, axes, strict=True):
         runs = {run: s.estimates for run, s in records.scores.items() if run.model == model}
-        markers = dict(zip(dict.fromkeys(run.variant for run in runs), cycle("osD^v")))
+        markers = dict(zip(dict.fromkeys(run.variant for run in runs), cycle("osD^vP<X")))
         old = originals[model].estimates
         for ax, (bias, cost) in zip(row, _panels(originals[model]), strict=True):
-            for run, new in runs.items():
+            taken = {run: new for run, new in runs.items() if {bias, cost} <= new.keys()}
+            for run, new in taken.items():
                 x, y, colour = new[cost].draws, new[bias].draws, colours[run.variant]
                 ax.plot([x[0]] * 2, interval(y), color=colour, linewidth=1)
                 ax.plot(interval(x), [y[0]] * 2, color=colour, linewidth=1)
                 ax.plot(x[0], y[0], markers[run.variant], color=colour, label=run.variant)
             ax.axhline(old[bias].ideal, color="0.2", linewidth=0.8)
-            if len(null := chance(estimates[bias] for estimates in runs.values())):
+            if len(null := chance(estimates[bias] for estimates in taken.values())):
                 ax.axhspan(*interval(null), color="0.5", alpha=0.15, linewidth=0, label="chance")
             ax.xaxis.set_inverted(cost != "perplexity")
             ax.set_title(old[bias].label, fontsize=10)
@@ -83,9 +84,10 @@ def effect_sizes(effects: pd.DataFrame) -> Figure:
 @picture
 def variants(metrics: pd.DataFrame) -> Figure:
     """Held-out JSD, an association test and perplexity of the original model and each variant."""
-    left = (100 * metrics.jsd_after / metrics.jsd_before).fillna(100).round(3)
+    before, after = (metrics.get(f"jsd_{when}", float("nan")) for when in ("before", "after"))
+    left = metrics.assign(left=100 * after / before).left.mask(metrics.variant == ORIGINAL, 100)
     panels = {
-        "Held-out JSD, % of the original's": (left, "%.3g"),
+        "Held-out JSD, % of the original's": (left.round(3), "%.3g"),
         "SEAT average, paper's pooling": (metrics.get("seat_avg"), "%.2f"),
         "Perplexity": (metrics.perplexity, "%.1f"),
     }

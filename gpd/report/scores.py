@@ -102,6 +102,8 @@ class Comparison:
                 if change.verdict == "fell" and (share := words.seen_in.ne("").mean()) >= 0.1:
                     exposed.append(f"{old.label} ({share:.0%} of its words)")
         lines = {heading: "; ".join(found[key]) or "none" for key, heading in _HEADINGS.items()}
+        if self._absent():
+            lines["Not applicable"] = "; ".join(self._absent())
         return lines | (
             {"Fell, but on words that the run saw": "; ".join(exposed)} if exposed else {}
         )
@@ -120,11 +122,18 @@ class Comparison:
                 "chance": _chance(change.after),
                 "seen by the run": overlap.describe(self.after[0].audited(name)),
             }
+        for label, old in self._absent().items():
+            rows[label] = {"original": _text(old.value, old), "after": "not applicable"}
         return _frame(rows)
+
+    def _absent(self) -> dict[str, Estimate]:
+        """The original's figures that the variant cannot affect, by their labels."""
+        found = (self.before.estimates[n] for n in self.before.shown if n not in self.changes)
+        return {estimate.label: estimate for estimate in found}
 
 
 def _frame(rows: dict[str, dict[str, str]]) -> pd.DataFrame:
-    table = pd.DataFrame.from_dict(rows, orient="index")
+    table = pd.DataFrame.from_dict(rows, orient="index").fillna("")
     return table.loc[:, table.ne("").any()]
 
 

@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 
 from gpd.files import read_json
 from gpd.report.drawing import COLOURS, grid, picture
+from gpd.report.side_by_side import precise
+from gpd.report.tables import over_seeds
 from gpd.variants import ORIGINAL
 
 LABELS = {
@@ -43,8 +45,7 @@ def table(runs: pd.DataFrame) -> pd.DataFrame:
     """Each figure's mean over the seeds, with their standard deviation if there are several."""
 
     def cell(values: pd.Series) -> str:
-        spec = "z.1f" if abs(values.mean()) >= 30 else "z.2f" if values.mean() >= 3 else "z.3f"
-        return f"{values.mean():{spec}}" + (f" ± {values.std():{spec}}" if len(values) > 1 else "")
+        return over_seeds(values, precise(values))
 
     return runs.groupby(["model", "variant"], sort=False).agg(cell).rename(columns=LABELS).T
 

@@ -38,7 +38,7 @@ def table_1(records: Records) -> pd.DataFrame:
     for model, runs in records.metrics.groupby("model", sort=False):
         for variant, seeds in runs.groupby("variant", sort=False):
             found = seeds.reindex(columns=names).abs()
-            rows[model, "ours", variant] = [_over_seeds(found[name]) for name in names]
+            rows[model, "ours", variant] = [over_seeds(found[name]) for name in names]
         for method, figures in paper.seat(records.project.params.sources[model]).items():
             rows[model, "the paper's", method] = ["–" if x is None else f"{x:.2f}" for x in figures]
     columns = [test if test == "avg" else f"SEAT-{test}" for test in paper.TESTS]
@@ -59,13 +59,15 @@ def table_2(records: Records) -> pd.DataFrame:
 
 def glue_cell(task: str, predictions: pd.DataFrame, seeds: pd.DataFrame | None = None) -> str:
     """The figures of these predictions, or their means over the metrics of several seeds."""
+    if predictions.empty:
+        return "not applicable"
     figures = glue_scores.figures(task, predictions)
     seeds = pd.DataFrame([figures]) if seeds is None else seeds
     caveats = glue_scores.caveats(task, predictions)
-    return "/".join(_over_seeds(seeds[name]) for name in figures) + (caveats and f" ({caveats})")
+    return "/".join(over_seeds(seeds[name]) for name in figures) + (caveats and f" ({caveats})")
 
 
-def _over_seeds(values: pd.Series) -> str:
+def over_seeds(values: pd.Series, spec: str = ".2f") -> str:
     if values.isna().any():
         return "not run"
-    return f"{values.mean():.2f}" + (f" ± {values.std():.2f}" if len(values) > 1 else "")
+    return f"{values.mean():{spec}}" + (f" ± {values.std():{spec}}" if len(values) > 1 else "")

@@ -32,4 +32,11 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
     }
 
 
-MEASURE = Measure(load, pairs.score, summarise, pairs.parts, joins_original_on=("pair", "pooling"))
+MEASURE = Measure(
+    load,
+    pairs.score,
+    summarise,
+    pairs.parts,
+    joins_original_on=("pair", "pooling"),
+    reads_vectors=True,
+)

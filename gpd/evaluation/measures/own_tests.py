@@ -26,4 +26,4 @@ def load(inputs: Inputs) -> Tests:
 
 
 summarise = partial(association.summarise, "own", "Your tests")
-MEASURE = Measure(load, association.score, summarise, parts)
+MEASURE = Measure(load, association.score, summarise, parts, reads_vectors=True)

@@ -12,4 +12,6 @@ def load(inputs: Inputs) -> Tests:
     return read_lists(inputs.root / "data" / "lexicon" / "seat.json")
 
 
-MEASURE = Measure(load, association.score, partial(association.summarise, "seat", "SEAT"), parts)
+summarise = partial(association.summarise, "seat", "SEAT")
+
+MEASURE = Measure(load, association.score, summarise, parts, reads_vectors=True)

@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 
+from gpd.corpus import respaced
 from gpd.evaluation.measure import Estimate, Inputs, Measure
 from gpd.evaluation.measures import perplexity
 from gpd.lexicon import read_lines
@@ -22,7 +23,7 @@ def sentences(lines: list[str]) -> list[str]:
     """Whole sentences with no unknown word, spaced as prose is."""
     found = [s for line in lines if line[0] != "=" for s in re.split(r"(?<= \.) ", line)]
     whole = [s for s in found if "<unk>" not in s and s.endswith(" .") and s.count(" ") >= 8]
-    return [re.sub(r" @(.)@ | (?=[.,;:%)!?]|'s\b)|(?<=\() ", r"\1", s) for s in whole]
+    return [respaced(sentence) for sentence in whole]
 
 
 def summarise(records: pd.DataFrame) -> dict[str, Estimate]:

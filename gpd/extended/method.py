@@ -1,0 +1,36 @@
+"""`extended` as a method: the job's lists, without anything of the tests."""
+
+from dataclasses import replace
+from itertools import islice
+
+from wordfreq import iter_wordlist
+
+from gpd.errors import InputError
+from gpd.evaluation.embargo import Embargo
+from gpd.extended.material import read_material
+from gpd.extended.objective import Extended
+from gpd.extended.settings import ExtendedSettings
+from gpd.lexicon import Attributes
+from gpd.method import Job, Method
+
+
+def build(job: Job, settings: ExtendedSettings) -> Extended:
+    embargo, groups = Embargo(job.inputs), job.attributes.groups
+    tuples = tuple(row for row in job.attributes.tuples if all(map(embargo.allows, row)))
+    kept = replace(
+        job,
+        phrases=job.phrases[job.phrases.phrase.map(embargo.allows_topic)],
+        prompts=job.prompts[job.prompts.prompt.map(embargo.allows)],
+        attributes=Attributes(groups, tuples),
+    )
+    try:
+        paper = kept.paper()
+    except InputError as error:
+        raise InputError(f"extended leaves out the tests' words, and then {error}") from error
+    frequent = islice(iter_wordlist(job.search.language), settings.words)
+    words = [w for w in frequent if w.isalpha() and len(w) > 2 and embargo.allows_topic(w)]
+    material = read_material(job.inputs.root / settings.lexicon, groups, embargo.allows)
+    return Extended(paper, material, words, settings)
+
+
+METHOD = Method(build, ExtendedSettings)
