@@ -28,16 +28,14 @@ def palette(variants: Iterable[str]) -> dict[str, Any]:
     return _FIXED | dict(zip(others, cycle(spare)))
 
 
-def picture(draw: Callable[..., Figure | None]) -> Callable[..., Image | None]:
-    """Draw in one style, with dollar signs as text, and return a PNG if there is a figure."""
+def picture(draw: Callable[..., Figure]) -> Callable[..., Image]:
+    """Draw in one style, with dollar signs as text, and return a PNG."""
 
     @wraps(draw)
-    def drawn(*args: Any) -> Image | None:
+    def drawn(*args: Any) -> Image:
         png = BytesIO()
         with rc_context({**sns.axes_style("whitegrid"), "text.parse_math": False}):
-            if (figure := draw(*args)) is None:
-                return None
-            figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
+            draw(*args).savefig(png, format="png", dpi=110, metadata={"Software": None})
         return Image(png.getvalue(), alt=(draw.__doc__ or "").partition("\n")[0])
 
     return drawn

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import seaborn as sns
+from IPython.display import Image
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -56,11 +57,14 @@ def training_curves(curves: pd.DataFrame) -> Figure:
     return figure
 
 
+def distributions(records: pd.DataFrame) -> Image | None:
+    """Nothing for a filter, which has no such records."""
+    return _distributions(records) if len(records) else None
+
+
 @picture
-def distributions(records: pd.DataFrame) -> Figure | None:
+def _distributions(records: pd.DataFrame) -> Figure:
     """Each group's probabilities for the likeliest phrases, before and after training."""
-    if records.empty:
-        return None
     figure, axes = grid(records.run.nunique(), 2, height=4.2, sharex=True, sharey="row")
     for row, (run, part) in zip(axes, records.groupby("run", sort=False), strict=True):
         part = part.assign(label=part.phrase + " (" + part.tokens.astype(str) + ")")
