@@ -15,16 +15,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpd.files import replacing
-from gpd.variants import METHODS
+from gpd.variants import OURS
 
 COLOURS = sns.color_palette("colorblind")
-_FIXED = {"original": "0.6", **dict(zip(METHODS, COLOURS, strict=False))}
+_FIXED = {"original": "0.6", **dict(zip(OURS, COLOURS, strict=False))}
 
 
 def palette(variants: Iterable[str]) -> dict[str, Any]:
     """A colour for each variant. The methods keep theirs in every figure."""
     others = [variant for variant in dict.fromkeys(variants) if variant not in _FIXED]
-    spare = [*(c for c in COLOURS[len(METHODS) :] if len(set(c)) > 1), *sns.color_palette("dark")]
+    spare = [*(c for c in COLOURS[len(OURS) :] if len(set(c)) > 1), *sns.color_palette("dark")]
     return _FIXED | dict(zip(others, cycle(spare)))
 
 
