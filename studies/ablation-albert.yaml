@@ -1,0 +1,9 @@
+# The `text` term, which DistilBERT does without, turned off in ALBERT: one seed, the tuning split.
+models: [albert]
+variants: [extended, no-text]
+search: {budget: 8000, words: 200, beam: 6}
+derived:
+  no-text: {like: extended, extended: {terms: {text: 0}}}
+evaluate:
+  split: tuning
+  measures: [held_out, pronoun_gap, perplexity, knowledge]
