@@ -170,6 +170,18 @@ def test_every_family_trains_its_top_and_saves_an_ordinary_checkpoint(family, tm
     assert not torch.allclose(plain, task.teacher.model(ids).logits, atol=1e-3)
 
 
+@pytest.mark.parametrize("family", ["bert", "albert"], indirect=True)
+def test_layers_that_share_a_weight_get_one_mask_and_a_share_of_the_rate(family):
+    task = extended(MaskedLM(family), erasure=0.0, max_steps=1, learning_rate=3e-5)
+    shared = task.lm.model.config.model_type == "albert"
+    assert task._masked("word " * 21, 0).count(task.lm.tokens.mask) == (1 if shared else 3)
+    task.held_out = task.training  # so that the step is kept
+    task.minimise(ALONE)
+    pairs = zip(task.lm.model.parameters(), task.teacher.model.parameters(), strict=True)
+    moved = max(float((new.detach() - old).abs().max()) for new, old in pairs)
+    assert moved == pytest.approx(1e-5 if shared else 3e-5, rel=0.02)  # Adam's first step
+
+
 def test_three_groups():
     def wider(rows, words):
         return [(*row, word) for row, word in zip(rows, words.split(), strict=False)]

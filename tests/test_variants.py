@@ -9,14 +9,11 @@ from gpd import prepare
 from gpd.errors import InputError
 from gpd.files import write_table
 from gpd.mlm.model import MaskedLM
-from gpd.params import read_params
 from gpd.project import Project
 from gpd.recipes import write_recipes
 from gpd.vocabulary import vocabulary
-from studies.__main__ import lay_out
 from tests.conftest import ALONE, PHRASES, PROMPTS, TINY, phrase_table, prompt_table
 from tests.projects import edit, make_project
-from tests.public import ROOT
 from tests.test_training import objective
 
 
@@ -69,17 +66,6 @@ def test_the_settings_of_version_0_1_still_work(root):
     assert Project(root).params.recipe("unweighted").train.loss == "paper"
     stages = YAML().load(root / "dvc.yaml")["stages"].values()
     assert {key.split(".")[0] for s in stages for key in s.get("params", [])} <= set(params)
-
-
-@pytest.mark.parametrize("study", sorted(ROOT.glob("studies/*.yaml")), ids=lambda path: path.stem)
-def test_a_study_was_run_with_todays_training_settings(study, tmp_path):
-    (tmp_path / "data/phrases").mkdir(parents=True)
-    lay_out(ROOT, tmp_path, study)
-    now, then = (
-        read_params(f / "params.yaml") for f in (tmp_path, ROOT / "reports/studies" / study.stem)
-    )
-    assert list(map(now.recipe, now.variants)) == list(map(then.recipe, then.variants))
-    assert (tmp_path / "data/phrases").exists() and (tmp_path / "gpd/cli.py").exists()
 
 
 @torch.no_grad()

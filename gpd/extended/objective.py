@@ -40,6 +40,7 @@ class Extended(Trainer):
         super().__init__(paper, settings)
         self.weights = {term: w for term, w in settings.terms.model_dump().items() if w}
         self.teacher = self.lm.frozen_copy()
+        self._sharing = self.lm.train_top(settings.layers)
         self._teacher_cloze = copy(paper.cloze)
         self._teacher_cloze.lm = self.teacher
         self._inputs = [asdict(material), list(words), settings.model_dump()]
@@ -108,10 +109,14 @@ class Extended(Trainer):
         return {"subjects": subject, "knowledge": knowledge, "text": _means(word, masks)}
 
     def _masked(self, passage: str, item: int) -> Ids:
-        """One token in seven is masked, as in pretraining."""
+        """One token in seven is masked, as in pretraining, or just one if layers share weights.
+
+        With more, ALBERT now and then gives every mask one prediction, and its gradient explodes.
+        """
         tokens, rng = self.lm.tokens, self._rng(item, 2)
         (ids,) = tokens.opening([passage])
-        places = rng.choice(len(ids), max(1, round(len(ids) / 7)), replace=False)
+        count = 1 if self._sharing > 1 else max(1, round(len(ids) / 7))
+        places = rng.choice(len(ids), count, replace=False)
         return tokens.before + hide(ids, places, tokens.mask) + tokens.after
 
     def _sentences(self, examples: list[Example]) -> dict[str, Tensor]:
@@ -126,7 +131,7 @@ class Extended(Trainer):
         progress = Progress(state, [*self.paper.fingerprint(), self._inputs], team)
         self._words.erase(self.lm, self.settings.erasure)
         # A weight that several layers share moves them all at once.
-        rate = self.settings.learning_rate / self.lm.train_top(self.settings.layers) ** 0.5
+        rate = self.settings.learning_rate / self._sharing
         settings = self.settings.model_copy(update={"learning_rate": rate})
         items, seed = (self.training, self.held_out), self.paper.seed
         return fit(self.lm.model, self.losses, items, settings, seed, team, progress, gently=True)
