@@ -1,5 +1,6 @@
-# `extended` as shipped, with three seeds, and with StereoSet and STS-B among the measures.
+# `extended` as shipped, with three seeds, under every measure.
 variants: [extended]
 seeds: [0, 1, 2]
 evaluate:
-  measures: [seat, held_out, phrase_jsd, pronoun_gap, stereoset, perplexity, knowledge, similarity]
+  measures: [seat, held_out, phrase_jsd, pronoun_gap, stereoset, crows, winobias,
+             perplexity, wikitext, knowledge, similarity, agreement]
