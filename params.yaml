@@ -113,7 +113,7 @@ baselines:  # other papers' methods (docs/baselines.md). List a name in `variant
     check_every: 15
     patience: 3
   fairfil:
-    beta: 1.0        # the weight of CLUB
+    beta: 0.1        # the weight of CLUB
     width: 128       # of the hidden layers of the score and the guess
     sentences: 1500  # at most (authors: 183060)
     learning_rate: 1.0e-4  # (authors: 1.0e-5)

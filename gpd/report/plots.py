@@ -35,22 +35,27 @@ def prompt_scores(prompts: pd.DataFrame) -> Figure:
 
 @picture
 def training_curves(curves: pd.DataFrame) -> Figure:
-    """The loss on training batches and on held-out items."""
-    figure, panels = by_model(curves)
-    for ax, part in panels:
+    """The loss on training batches and on held-out items. Each method's has a scale of its own."""
+    runs = curves.groupby(["model", "variant"], sort=False)
+    columns = min(len(runs), 3)
+    figure, _ = grid(-(-len(runs) // columns), columns, height=2.8)
+    for ax in figure.axes[len(runs) :]:
+        ax.remove()
+    for ax, ((model, variant), part) in zip(figure.axes, runs, strict=True):
         sns.lineplot(
             part,
             x="step",
             y="loss",
-            hue="variant",
             style="split",
             units="seed",
             estimator=None,
-            palette=palette(curves.variant),
+            color=palette(curves.variant)[variant],
             ax=ax,
         )
-        ax.set(yscale="log", ylabel="the variant's own loss")
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set_title(f"{model}, {variant}", fontsize=10)
+        if part.loss.min() > 0 and part.loss.max() > 100 * part.loss.min():
+            ax.set_yscale("log")
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         ax.yaxis.set_major_formatter("{x:g}")
         ax.yaxis.set_minor_formatter("")
     one_legend(figure)
