@@ -93,13 +93,14 @@ def variants(metrics: pd.DataFrame) -> Figure:
     }
     panels = {title: panel for title, panel in panels.items() if panel[0] is not None}
     (figure, axes), colours = grid(1, len(panels)), palette(metrics.variant)
+    crowded = metrics.model.nunique() * metrics.variant.nunique() > 5
     for ax, (title, (values, form)) in zip(axes[0], panels.items(), strict=True):
         sns.barplot(
             metrics, x="model", y=values, hue="variant", errorbar="sd", palette=colours, ax=ax
         )
         for bars in ax.containers:
-            ax.bar_label(bars, fmt=form, fontsize=9)
-        ax.margins(y=0.1)
+            ax.bar_label(bars, fmt=form, fontsize=9, padding=2, rotation=90 * crowded)
+        ax.margins(y=0.2 if crowded else 0.1)
         ax.set(xlabel="", ylabel="")
         ax.set_title(f"{title}\n(lower is better)", fontsize=10)
     one_legend(figure)
