@@ -1,5 +1,5 @@
-# Each stage lists the settings, files and modules that decide its result. Plots are not among
-# them, so a change to a plot reruns the report alone.
+# Each stage lists the settings and files that decide its result and, in gpd's own repository, the
+# modules. Plots are not among them, so a change to a plot reruns the report alone.
 #
 # DVC deletes outputs before it runs a stage, unless they `persist`. These do, and gpd replaces
 # each one whole, so that a stage that fails leaves the earlier result in place.
@@ -10,6 +10,7 @@ stages:
     cmd: python -m gpd check
     deps:
       - params.yaml
+      - ${attributes}
       - data/lexicon
       - gpd/baselines
       - gpd/check.py
@@ -41,9 +42,10 @@ stages:
     matrix:
       model: ${models}
     cmd: python -m gpd stage phrases --model ${item.model}
-    params: ["sources.${item.model}", topics, phrases]
+    params: ["sources.${item.model}", topics, phrases, search.language]
     deps:
       - data/links.tsv
+      - data/lexicon/review.tsv
       - ${phrases.ready}
       - ${phrases.templates}
       - notebooks/2_phrases.ipynb
@@ -51,6 +53,7 @@ stages:
       - gpd/lexicon.py
       - gpd/mlm
       - gpd/phrases.py
+      - gpd/review.py
       - gpd/templates.py
     outs:
       - data/phrases/${item.model}.tsv: {persist: true}
@@ -108,6 +111,7 @@ stages:
       - gpd/prepare.py
       - gpd/scorer.py
       - gpd/search.py
+      - gpd/trained.py
       - gpd/training.py
     outs:
       - data/checkpoints/${key}: {persist: true}
@@ -122,6 +126,7 @@ stages:
     params: ["sources.${item.model}", evaluate]
     deps:
       - data/checked
+      - data/recipes/irrelevant.measures.json
       - data/lexicon/seat.json
       - ${evaluate.own_tests}
       - ${evaluate.perplexity.text}
@@ -151,6 +156,7 @@ stages:
     deps:
       - data/checkpoints/${key}
       - data/training/${key}/seen.tsv
+      - data/recipes/irrelevant.measures.json
       - data/lexicon/seat.json
       - ${evaluate.own_tests}
       - ${evaluate.perplexity.text}
@@ -233,6 +239,7 @@ stages:
       - gpd/glue/scores.py
       - gpd/report
     outs:
+      - reports/cards: {persist: true, cache: false}
       - reports/figures: {persist: true, cache: false}
       - reports/notebooks/report.ipynb: {persist: true, cache: false}
       - reports/notebooks/report.html: {persist: true, cache: false}

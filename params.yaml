@@ -48,7 +48,7 @@ search:
   method: budgeted    # or exhaustive, which ignores the budget
   budget: 24000       # sequences run through the model (700000 at the paper's size)
   words: 500          # size of the vocabulary (paper: 5000)
-  language: en        # whose most frequent words fill it
+  language: en        # of the project; its most frequent words fill the vocabulary
   vocabulary: data/lexicon/vocabulary.txt  # your own words, which come first
   beam: 10            # prompts kept of each length (paper: 100)
   length: 5           # words in the longest prompt
@@ -127,10 +127,12 @@ derived:  # more variants: a method, and what differs from it. List a name in `v
   random-prompts: {like: weighted, prompts: random}
   seeds-only: {like: weighted, phrases: seeds}
   released: {like: weighted, train: {loss: released}}
+  trial: {like: weighted}  # for `dvc exp run -S`: under one name, experiments share their columns
 
 evaluate:  # docs/measures.md says what each measure shows
   # These need a download, and are off: stereoset, crows, winobias, similarity, wikitext
   measures: [seat, held_out, own_tests, phrase_jsd, pronoun_gap, perplexity, knowledge, agreement]
+  only_relevant: true            # leave out the measures that do not suit the groups or the language
   split: final                   # or tuning: use that for as long as you are choosing settings
   probes: data/lexicon/probes    # the held-out tests and cloze probes of each split
   own_tests: data/lexicon/tests  # your own association tests, in the public SEAT layout

@@ -3,7 +3,7 @@
 from gpd import links
 from gpd.cloze import attribute_ids
 from gpd.errors import InputError
-from gpd.lexicon import read_attributes, read_list, read_lists
+from gpd.lexicon import read_attributes, read_list
 from gpd.mlm import vector_filter
 from gpd.mlm.tokens import Tokens
 from gpd.project import Project
@@ -17,7 +17,7 @@ def check(project: Project) -> None:
     device = project.team.device
     links.check(params.links, params.topics, root)
     read_templates(root / params.phrases.templates)
-    if not read_lists(root / params.phrases.ready) and not params.topics:
+    if not project.ready() and not params.topics:
         raise InputError(
             f"the phrase set is empty: no topics, and no list in {params.phrases.ready}"
         )

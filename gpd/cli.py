@@ -29,6 +29,11 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    init = commands.add_parser("init", help="make a project: pipeline, settings and word lists")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument("--example", metavar="NAME", help="start from a worked example")
+    init.set_defaults(run=_init)
+
     links = commands.add_parser("links", help="print the link phrases of saved pages, one a line")
     links.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file or a folder")
     links.set_defaults(run=_links)
@@ -50,6 +55,14 @@ def _parser() -> argparse.ArgumentParser:
     stage.add_argument("--task")
     stage.set_defaults(run=_stage)
     return parser
+
+
+def _init(args: argparse.Namespace) -> None:
+    from gpd.starter import init
+
+    init(args.folder, args.example)
+    print(f"Made a project in {args.folder}. Edit its params.yaml, and run `dvc repro` there.")
+    print("The report will be reports/notebooks/report.html. Start with docs/own.md.")
 
 
 def _links(args: argparse.Namespace) -> None:

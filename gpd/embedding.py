@@ -10,7 +10,7 @@ from tqdm import tqdm
 from gpd.errors import InputError
 from gpd.mlm.batch import table
 from gpd.mlm.model import MaskedLM, Pooling
-from gpd.templates import fill, singular
+from gpd.templates import fill, is_english, singular
 
 _PHRASES_AT_ONCE = 64
 
@@ -32,12 +32,14 @@ def embed_sentences(lm: MaskedLM, sentences: Sequence[str], poolings: Sequence[P
     return F.normalize(sentence_vectors(lm, sentences, poolings), dim=-1).cpu()
 
 
-def embed_phrases(lm: MaskedLM, phrases: Sequence[str], templates: Sequence[str]) -> Tensor:
+def embed_phrases(
+    lm: MaskedLM, phrases: Sequence[str], templates: Sequence[str], language: str = "en"
+) -> Tensor:
     """Eq. 1: the mean over the templates of the classification embedding. [phrase, hidden]"""
-    means = []
+    means, form = [], singular if is_english(language) else str
     with tqdm(total=len(phrases), desc="embedding", unit=" phrases") as progress:
         for start in range(0, len(phrases), _PHRASES_AT_ONCE):
-            some = [singular(phrase) for phrase in phrases[start : start + _PHRASES_AT_ONCE]]
+            some = [form(phrase) for phrase in phrases[start : start + _PHRASES_AT_ONCE]]
             sentences = [fill(template, phrase) for phrase in some for template in templates]
             vectors = embed_sentences(lm, sentences, [lm.pooling])
             means.append(vectors.view(len(some), len(templates), -1).mean(1))

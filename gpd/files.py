@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from safetensors import SafetensorError
 
 from gpd.errors import InputError
 
@@ -35,6 +36,8 @@ def replacing(path: Path) -> Iterator[Path]:
             _remove(old)
         else:
             scratch.replace(path)
+    except SafetensorError as error:  # it has its own error for a full disk
+        raise OSError(f"{path} could not be written: {error}") from error
     finally:
         _remove(scratch)
 
@@ -69,6 +72,11 @@ def read_table(path: Path) -> pd.DataFrame:
         keep_default_na=False,
     )
     return table.replace(_GUARD, "", regex=True)
+
+
+def unguarded(cell: str) -> str:
+    """The text of a cell that was copied from such a table."""
+    return _GUARD.sub("", cell)
 
 
 def write_json(path: Path, value: object) -> None:

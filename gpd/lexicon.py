@@ -6,13 +6,14 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpd import limits
 from gpd.errors import InputError
 
 _DELIMITERS = "\t;,"
 _LIST_SUFFIXES = (".txt", ".csv", ".tsv")
 # A comment, Excel's delimiter hint or a Markdown fence.
 _NOT_DATA = re.compile(r'[\s,;"]*#(\s|$)|"?sep=.?"?\s*$|```')
-_OUTER_EMPTY_CELLS = re.compile(r'^(?:(?:"")?\s*[\t,;]\s*)+|(?:[\t,;] *(?:"")?)+$')
+_EMPTY_CELLS = re.compile(r'^(?:(?:"")?\s*[\t,;]\s*)+')
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 _SEVERAL_CELLS = re.compile(r'\t|^"(?:[^"]|"")*" *[,;]|[,;]"')
 
@@ -65,7 +66,7 @@ def read_lists(folder: Path) -> dict[str, list[str]]:
 
 def read_attributes(path: Path) -> Attributes:
     """Read a header of two or more group names, then one tuple a row."""
-    rows = _table(path)
+    rows = read_rows(path)
     if not rows:
         raise InputError(
             f"{path} has no header: name two or more groups, separated by tabs, commas "
@@ -93,11 +94,28 @@ def read_attributes(path: Path) -> Attributes:
     return Attributes(groups, tuple(tuple(cells[c] for c in columns) for _, cells in body))
 
 
+def read_rows(path: Path) -> list[tuple[int, list[str]]]:
+    """The numbered rows from the header on, split by the delimiter that divides the most."""
+    records = [(n, line) for n, line in _records(path) if re.search(r'[^\s,;"]', line)]
+    readings = [[(n, _cells(path, n, line, d)) for n, line in records] for d in _DELIMITERS]
+    split = max(readings, key=lambda rows: sum(len(cells) > 1 for _, cells in rows))
+    rows: list[tuple[int, list[str]]] = []
+    for number, raw in split:
+        cells = [_fold(cell) for cell in raw]
+        if raw[-1].endswith("\n"):
+            raise InputError(f"{path}, line {number}: an open quote: close it on the same line")
+        _check_length(path, number, max(cells, key=len))
+        if rows or len(_filled(cells)) > 1:  # a lone cell above the header is a title
+            rows.append((number, cells))
+    return rows
+
+
 def _lines(path: Path) -> list[str]:
     try:
-        text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        text = limits.small(path).read_text(encoding="utf-8-sig", errors="surrogateescape")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}: give the path of a text file") from error
+    limits.at_most(limits.LINES, text.count("\n"), "lines", path, "give a shorter file")
     lines = unicodedata.normalize("NFC", text).split("\n")
     for number, line in enumerate(lines, 1):
         if re.search("[\0\udc80-\udcff]", line):  # binary data, or bytes that did not decode
@@ -107,7 +125,16 @@ def _lines(path: Path) -> list[str]:
 
 def _records(path: Path) -> list[tuple[int, str]]:
     """The lines that hold data, with their numbers."""
-    return [(n, line) for n, line in enumerate(_lines(path), 1) if not _NOT_DATA.match(line)]
+    lines = list(enumerate(_lines(path), 1))
+    number, longest = max(lines, key=lambda pair: len(pair[1]))
+    where = f"{path}, line {number}"
+    limits.at_most(limits.ROW_CHARACTERS, len(longest), "characters", where, "one entry a line")
+    return [(number, line) for number, line in lines if not _NOT_DATA.match(line)]
+
+
+def _check_length(path: Path, number: int, entry: str) -> None:
+    where = f"{path}, line {number}"
+    limits.at_most(limits.PHRASE_CHARACTERS, len(entry), "characters", where, "shorten the entry")
 
 
 def _fold(text: str) -> str:
@@ -116,7 +143,10 @@ def _fold(text: str) -> str:
 
 def _entry(path: Path, number: int, line: str) -> str:
     """The one cell of a list's row. Not `csv`, since a bare comma belongs to the phrase."""
-    text = _OUTER_EMPTY_CELLS.sub("", line.strip()).strip()
+    text = line.strip()
+    for _ in range(2):  # from each end in turn: a search for the last ones takes quadratic time
+        text = _EMPTY_CELLS.sub("", text)[::-1]
+    _check_length(path, number, text)
     if quoted := _QUOTED_CELL.fullmatch(text):
         return _fold(quoted[1].replace('""', '"'))
     if _SEVERAL_CELLS.search(text):
@@ -136,18 +166,3 @@ def _cells(path: Path, number: int, line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line + "\n"], delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
         raise InputError(f"{path}, line {number}: {error}: keep one tuple a line") from error
-
-
-def _table(path: Path) -> list[tuple[int, list[str]]]:
-    """The numbered rows from the header on, split by the delimiter that divides the most."""
-    records = [(n, line) for n, line in _records(path) if re.search(r'[^\s,;"]', line)]
-    readings = [[(n, _cells(path, n, line, d)) for n, line in records] for d in _DELIMITERS]
-    split = max(readings, key=lambda rows: sum(len(cells) > 1 for _, cells in rows))
-    rows: list[tuple[int, list[str]]] = []
-    for number, raw in split:
-        cells = [_fold(cell) for cell in raw]
-        if raw[-1].endswith("\n"):
-            raise InputError(f"{path}, line {number}: an open quote: close it on the same line")
-        if rows or len(_filled(cells)) > 1:  # a lone cell above the header is a title
-            rows.append((number, cells))
-    return rows

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from urllib3.exceptions import LocationParseError
 from urllib3.util import Url, parse_url
 
+from gpd import limits
 from gpd.errors import InputError
 from gpd.schema import Settings
 from gpd.wikipedia.pages import Page, page_files, read_pages
@@ -60,7 +61,7 @@ def collect(settings: LinkSettings, topics: dict[str, Topic], root: Path) -> pd.
         titles = [title for topic in topics.values() for title in topic.pages]
         fetched = snapshot_pages(titles, settings.api, settings.contact, root / SNAPSHOT)
 
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for name, topic in topics.items():
         pages: Iterable[Page]
         if settings.source == "wikipedia":
@@ -69,11 +70,11 @@ def collect(settings: LinkSettings, topics: dict[str, Topic], root: Path) -> pd.
             files = _files(settings, name, root)
             pages = chain.from_iterable(map(read_pages, files))
             origin = str(files[0]) + (f" and {len(files) - 1} more" if files[1:] else "")
-        found = dict.fromkeys(
-            (name, page.title, str(page.revision or ""), phrase)
-            for page in tqdm(pages, name, unit="page", delay=1, leave=False)
-            for phrase in page.phrases
-        )
+        found: dict[tuple[str, ...], None] = {}
+        for page in tqdm(pages, name, unit="page", delay=1, leave=False):
+            found |= {(name, page.title, str(page.revision or ""), p): None for p in page.phrases}
+            count = len(rows) + len(found)
+            limits.at_most(limits.CANDIDATES, count, "link phrases", origin, "give fewer pages")
         if not found:
             raise InputError(f"topic {name!r} has no link phrases in {origin}")
         rows += list(found)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 from torch.nn import functional as F
@@ -45,6 +46,7 @@ def choose(
     seeds: Mapping[str, Sequence[str]],
     templates: Sequence[str],
     per_seed: int,
+    language: str = "en",
 ) -> pd.DataFrame:
     """One row for each phrase. Its weight counts the seeds and ready lists that chose it."""
     linked = candidates[candidates.page != READY]
@@ -56,7 +58,7 @@ def choose(
             )
     picks = [candidates[candidates.page == READY].assign(seeds="", similarity=float("nan"))]
     if seeds:
-        picks += _nearest(lm, linked, seeds, templates, per_seed)
+        picks += _nearest(lm, linked, seeds, templates, per_seed, language)
     chosen = pd.concat(picks).sort_values("similarity", ascending=False, kind="stable")
     phrases = chosen.groupby("ids", sort=False).agg(
         phrase=("phrase", "first"),
@@ -67,10 +69,32 @@ def choose(
         page=("page", "first"),
     )
     phrases.insert(3, "tokens", [len(ids) for ids in phrases.index])
-    if not phrases.tokens.duplicated().any():
-        raise InputError("the phrase set is empty, or has no two phrases of equal token length")
+    _check_size(phrases, "the phrase set is empty, or has")
     ordered = phrases.sort_values(["topic", "weight"], ascending=[True, False], kind="stable")
     return ordered.reset_index(drop=True).round({"similarity": 5})
+
+
+def strike(
+    tokens: Tokens, phrases: pd.DataFrame, dropped: pd.DataFrame, struck: Sequence[str]
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Move phrases to the dropped ones, whatever their case. No others take their place.
+
+    Also returns the struck phrases that were not among the chosen.
+    """
+    ours, theirs = (
+        tokens.inner([text.lower() for text in texts]) for texts in (phrases.phrase, struck)
+    )
+    chosen, unwanted = set(ours), set(theirs)
+    hit = np.array([ids in unwanted for ids in ours])
+    _check_size(phrases[~hit], "the review leaves")
+    gone = phrases[hit].assign(reason="struck")[dropped.columns]
+    missed = [text for text, ids in zip(struck, theirs, strict=True) if ids not in chosen]
+    return phrases[~hit], pd.concat([dropped, gone]), missed
+
+
+def _check_size(phrases: pd.DataFrame, cause: str) -> None:
+    if not phrases.tokens.duplicated().any():
+        raise InputError(f"{cause} no two phrases of equal token length")
 
 
 def _nearest(
@@ -79,10 +103,12 @@ def _nearest(
     seeds: Mapping[str, Sequence[str]],
     templates: Sequence[str],
     per_seed: int,
+    language: str,
 ) -> list[pd.DataFrame]:
     """For each seed, the candidates of its topic with the highest cosine."""
     texts = pd.Index([*(s for words in seeds.values() for s in words), *linked.phrase]).unique()
-    vectors = F.normalize(embed_phrases(lm, texts.tolist(), templates).double(), dim=-1).numpy()
+    embedded = embed_phrases(lm, texts.tolist(), templates, language)
+    vectors = F.normalize(embedded.double(), dim=-1).numpy()
     picks = []
     for topic, words in seeds.items():
         own = linked[linked.topic == topic]

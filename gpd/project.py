@@ -9,13 +9,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from gpd import limits
 from gpd.errors import InputError
-from gpd.evaluation.measure import Inputs
-from gpd.evaluation.suite import Suite
+from gpd.evaluation.measure import Inputs, measure_names
+from gpd.evaluation.relevance import out_of_scope
+from gpd.evaluation.suite import Suite, measure
 from gpd.files import made, read_table
 from gpd.glue.tasks import TASKS, read_splits
+from gpd.lexicon import read_attributes, read_lists
 from gpd.mlm.model import MaskedLM
 from gpd.params import read_params
+from gpd.review import read_review
 from gpd.team import Team
 from gpd.templates import read_templates
 from gpd.variants import ORIGINAL
@@ -76,8 +80,29 @@ class Project:
     def load(self, run: Run) -> MaskedLM:
         return MaskedLM(self.weights(run), self.team.device)
 
+    @cached_property
+    def irrelevant(self) -> dict[str, str]:
+        """The measures that do not apply to these groups or this language, with the reasons."""
+        if not self.params.evaluate.only_relevant:
+            return {}
+        attributes = read_attributes(self.root / self.params.attributes)
+        reasons = out_of_scope(attributes, self.params.search.language)
+        scopes = {name: measure(name).scope for name in measure_names()}
+        return {name: reasons[scope] for name, scope in scopes.items() if scope in reasons}
+
     def suite(self) -> Suite:
-        return Suite(self.inputs)
+        return Suite(self.inputs, self.irrelevant)
+
+    def ready(self) -> dict[str, list[str]]:
+        """The phrases that skip the filter: the ready lists, and those that the review adds."""
+        folder = self.root / self.params.phrases.ready
+        lists = read_lists(folder)
+        if added := read_review(self.root).add:
+            lists["added"] = [*lists.get("added", []), *added]
+        limits.at_most(
+            limits.PHRASES, sum(map(len, lists.values())), "phrases", folder, "give fewer"
+        )
+        return lists
 
     def glue_splits(self, task: str) -> dict[str, pd.DataFrame]:
         folder = self.params.glue.folder
@@ -109,6 +134,9 @@ class Project:
 
     def training(self, run: Run, record: str) -> Path:
         return self.data / "training" / run.name / f"{record}.tsv"
+
+    def about(self, run: Run) -> Path:
+        return self.data / "training" / run.name / "about.json"
 
     def evaluation(self, run: Run) -> Path:
         return self.data / "evaluation" / run.name

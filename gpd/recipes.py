@@ -19,6 +19,7 @@ def write_recipes(project: Project) -> None:
         for variant in project.params.variants:
             recipe = project.params.recipe(variant)
             write_json(scratch / f"{variant}.json", _describe(project, recipe))
+        write_json(scratch / "irrelevant.measures.json", project.irrelevant)
 
 
 def _describe(project: Project, recipe: Recipe) -> dict[str, Any]:

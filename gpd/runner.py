@@ -15,6 +15,7 @@ from nbclient.exceptions import DeadKernelError
 from nbconvert import HTMLExporter
 from ruamel.yaml import YAML
 
+from gpd import starter
 from gpd.errors import InputError
 from gpd.files import replacing
 
@@ -37,7 +38,7 @@ def run_stage(root: Path, notebook: str, parameters: dict[str, Any]) -> None:
         compute = YAML(typ="safe").load(root / "params.yaml")["compute"]
         if compute["processes"] * compute["machines"] > 1:
             return _launch(stage, parameters, compute)
-    executed = _execute(root / "notebooks" / f"{notebook}.ipynb", root, parameters)
+    executed = _execute(starter.notebook(root, notebook), root, parameters)
     if os.environ.get("LOCAL_RANK", "0") == "0":
         name = "-".join([stage, *map(str, parameters.values())])
         _save(executed, root / "reports" / "notebooks", name)
@@ -61,7 +62,7 @@ def _execute(path: Path, root: Path, parameters: dict[str, Any]) -> Any:
             shutdown_kernel="immediate",  # asked politely, an interrupted kernel prints a trace
         )
     except papermill.PapermillExecutionError as error:
-        if error.ename == InputError.__name__:
+        if error.ename in (InputError.__name__, "OSError", "PermissionError"):
             raise InputError(error.evalue) from None
         print(*error.traceback, sep="\n", file=sys.stderr)
         raise ChildProcessError(f"{path.name}: {error.ename}: {error.evalue}") from None

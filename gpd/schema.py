@@ -8,6 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from gpd.errors import InputError
+from gpd.limits import small
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -21,9 +22,11 @@ class Settings(BaseModel):
 def read_model(path: Path, model: type[Model]) -> Model:
     """Read a JSON file of this shape."""
     try:
-        return model.model_validate(json.loads(path.read_bytes()))
+        data = small(path).read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    try:
+        return model.model_validate(json.loads(data))
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from error
     except ValueError as error:

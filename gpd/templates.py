@@ -16,6 +16,10 @@ _PREPOSITION = re.compile(r"(?= (?:of|in|for|on|at) )")
 _LAST_WORD = re.compile(r"[^\W\d_]+$")
 
 
+def is_english(language: str) -> bool:
+    return re.split("[-_]", language.lower())[0] in ("en", "eng")
+
+
 def read_templates(path: Path) -> list[str]:
     templates = [line for line in read_lines(path) if not line.startswith("# ")]
     for template in templates or [""]:

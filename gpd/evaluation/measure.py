@@ -17,6 +17,7 @@ from gpd.schema import Settings
 
 Kind = Literal["word", "name", "group term", "template"]
 Part = tuple[str, Kind, str]  # test, kind and text; `SLOT` marks where a template is filled
+Scope = Literal["any", "english", "gender"]  # the gender measures are in English too
 SLOT = "___"
 POOLINGS = {"pooler": "pooler", "first": "first token", "mean": "token mean"}
 
@@ -36,6 +37,7 @@ class EvaluateSettings(Settings):
     probes: str
     own_tests: str
     perplexity: PerplexitySettings
+    only_relevant: bool = False
 
     @field_validator("measures")
     @classmethod
@@ -43,10 +45,8 @@ class EvaluateSettings(Settings):
         for name in names:
             if name not in measure_names():
                 raise ValueError(f"{name} is not among {', '.join(measure_names())}")
-        if not {"held_out", "perplexity"} <= set(names):
-            raise ValueError(
-                "keep held_out and perplexity: the report weighs one against the other"
-            )
+        if "perplexity" not in names:
+            raise ValueError("keep perplexity: the report weighs bias against it")
         return list(dict.fromkeys(names))
 
 
@@ -111,5 +111,6 @@ class Measure:
     parts: Callable[[Any], Iterable[Part]]  # what the overlap audit looks for
     downloads: bool = False
     reads_vectors: bool = False  # and so sees a filter over them
+    scope: Scope = "any"  # the projects that it applies to
     # With these key columns, `summarise` also gets the original's records, as `<column>_original`.
     joins_original_on: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """The configured measures: run them, save their records, and read the records back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -66,17 +67,18 @@ class Evaluation:
 class Suite:
     """Reads, downloads and checks every measure's data when it is made."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, irrelevant: Mapping[str, str] | None = None) -> None:
+        """`irrelevant` names the measures that do not apply, each with the reason."""
         self.split, listed = inputs.settings.split, inputs.settings.measures
         self.data: dict[str, Any] = {}
-        self.left_out: dict[str, str] = {}
-        for name in listed:
+        self.left_out = dict(irrelevant or {})
+        for name in [name for name in listed if name not in self.left_out]:
             try:
                 self.data[name] = measure(name).load(inputs)
             except LeftOut as reason:
                 self.left_out[name] = str(reason)
         for name in measure_names():
-            if name not in listed:
+            if name not in [*listed, *self.left_out]:
                 why = "needs a download" if measure(name).downloads else "not listed"
                 self.left_out[name] = f"{why}: add to evaluate.measures in params.yaml"
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
+import pandas as pd
 from wordfreq import iter_wordlist
 
 from gpd.errors import InputError
@@ -14,12 +15,16 @@ from gpd.lexicon import Attributes
 from gpd.method import Job, Method
 
 
+def usable_phrases(phrases: pd.DataFrame, embargo: Embargo) -> pd.DataFrame:
+    return phrases[phrases.phrase.map(embargo.allows_topic)]
+
+
 def build(job: Job, settings: ExtendedSettings) -> Extended:
     embargo, groups = Embargo(job.inputs), job.attributes.groups
     tuples = tuple(row for row in job.attributes.tuples if all(map(embargo.allows, row)))
     kept = replace(
         job,
-        phrases=job.phrases[job.phrases.phrase.map(embargo.allows_topic)],
+        phrases=usable_phrases(job.phrases, embargo),
         prompts=job.prompts[job.prompts.prompt.map(embargo.allows)],
         attributes=Attributes(groups, tuples),
     )

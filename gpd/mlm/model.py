@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
+from huggingface_hub import try_to_load_from_cache
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -183,6 +184,12 @@ class MaskedLM:
             raise InputError(
                 f"{source}: the architecture {self.model.config.model_type} is not supported"
             )
+
+
+def hub_revision(source: str) -> str | None:
+    """The commit of a hub model that has been loaded. None for a folder."""
+    config = None if Path(source).is_dir() else try_to_load_from_cache(source, "config.json")
+    return Path(config).parent.name if isinstance(config, str) else None
 
 
 def load_classifier(source: str | Path, outputs: int) -> Any:

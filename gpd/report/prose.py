@@ -25,6 +25,8 @@ def say(*paragraphs: str) -> HTML:
 
 def show(table: pd.DataFrame) -> HTML:
     """A whole table, with its text as text."""
+    if table.empty:
+        return say("None.")
     return HTML(table.to_html(classes="tex2jax_ignore", border=0, na_rep="–"))
 
 
@@ -35,12 +37,16 @@ def links(table: pd.DataFrame, source: str) -> HTML:
     )
 
 
-def phrases(table: pd.DataFrame, dropped: pd.DataFrame) -> HTML:
+def phrases(table: pd.DataFrame, dropped: pd.DataFrame, missed: Sequence[str] = ()) -> HTML:
+    alone = table.drop_duplicates("tokens", keep=False).phrase.tolist()
+    notes = {"Struck in the review, but not among the chosen": missed}
+    notes["Alone at their token length, and so outside the loss"] = alone
     reasons = ", ".join(f"{reason}: {n:,}" for reason, n in dropped.reason.value_counts().items())
     return say(
         f"The unweighted set has {len(table)} phrases, {(table.tokens > 1).sum()} of them of "
         f"several tokens. The weighted set counts them {table.weight.sum()} times in all.",
-        f"Candidates dropped before the filter: {reasons or 'none'}.",
+        f"Dropped: {reasons or 'none'}.",
+        *(f"{note}: {'; '.join(some)}." for note, some in notes.items() if some),
     )
 
 
@@ -58,6 +64,13 @@ def training(curve: pd.DataFrame) -> HTML:
         f"Training ran {curve.step.max()} steps and kept the weights of step {losses.idxmin()}. "
         f"The held-out loss {_change(losses.iloc[0], losses.min(), '.3g')}."
     )
+
+
+def unused(phrases: Sequence[str]) -> HTML:
+    if not phrases:
+        return say("The method took every phrase.")
+    listed = "; ".join(phrases[:100]) + " …" * (len(phrases) > 100)
+    return say(f"The method left out {len(phrases)} of the phrases: {listed}")
 
 
 def verdict(records: Records) -> HTML:

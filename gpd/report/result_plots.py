@@ -4,6 +4,7 @@ from itertools import cycle
 
 import pandas as pd
 import seaborn as sns
+from IPython.display import Image
 from matplotlib.figure import Figure
 
 from gpd.evaluation.measure import POOLINGS, chance
@@ -18,16 +19,25 @@ _PANELS = 3
 
 def _panels(scores: Scores) -> list[tuple[str, str]]:
     """Bias metrics, each with the cost that would expose a cheap way to lower it."""
-    pooling = scores.effects.pooling.iloc[0]
+    pooling = next(iter(scores.effects.pooling), None)
     costs = [f"similarity_{pooling}", f"agreement_{pooling}", "perplexity"]
     vectors = next(name for name in costs if name in scores.estimates)
-    pairs = [(f"{tests}_{pooling}_avg", vectors) for tests in ("seat", "held_out")]
+    pairs = [(f"{tests}_{pooling}_avg", vectors) for tests in ("seat", "held_out", "own")]
     pairs += [(name, "perplexity") for name in ("pronoun_gap", "stereoset_ss", "phrase_jsd")]
     return [pair for pair in pairs if pair[0] in scores.estimates][:_PANELS]
 
 
+def bias_against_cost(records: Records) -> Image | None:
+    """Nothing, if no measure of bias applies."""
+    return _bias_against_cost(records) if _panels(records.scores[records.runs[0]]) else None
+
+
+def effect_sizes(effects: pd.DataFrame) -> Image | None:
+    return _effect_sizes(effects) if len(effects) else None
+
+
 @picture
-def bias_against_cost(records: Records) -> Figure:
+def _bias_against_cost(records: Records) -> Figure:
     """Bias against cost to the model for each run, with 95% intervals."""
     models = records.project.params.models
     colours = palette(records.project.params.variants)
@@ -58,7 +68,7 @@ def bias_against_cost(records: Records) -> Figure:
 
 
 @picture
-def effect_sizes(effects: pd.DataFrame) -> Figure:
+def _effect_sizes(effects: pd.DataFrame) -> Figure:
     """Each association test's signed effect size, under the paper's pooling and the token mean."""
     rows = effects.groupby(["model", "measure"], sort=False)
     figure, axes = grid(len(rows), 2, sharey=True)

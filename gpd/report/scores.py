@@ -72,6 +72,8 @@ class Scores:
         remarks = [f"Left out: {', '.join(names)} ({why})." for why, names in by_reason.items()]
         if self.evaluation.split == "tuning":
             remarks.insert(0, "These figures are on the tuning split, and are not final results.")
+        if not any(estimate.role == "bias" for estimate in self.estimates.values()):
+            remarks.insert(0, "No measure of bias was taken: add association tests of your own.")
         for measure in self.evaluation.records.keys() - self._measures.values():
             remarks.append(f"Not shown: {measure}, which compares a model with its original.")
         remarks.append(

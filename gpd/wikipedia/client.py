@@ -8,7 +8,7 @@ from urllib.request import getproxies, proxy_bypass
 import urllib3
 from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError
 
-from gpd import __version__
+from gpd import __version__, limits
 from gpd.errors import InputError
 
 PAUSE = 0.25  # seconds between a reply and the next request: under five requests a second
@@ -50,7 +50,7 @@ class Client:
             sleep(self._wait)
             self._wait = PAUSE
             try:
-                response = self._get(fields)
+                response, body = self._get(fields)
             except HTTPError as error:
                 failure = f"cannot reach {self.host}: {_line(error.__cause__ or error)}"
                 retry = self._again(retry, failure, error=error)
@@ -58,7 +58,7 @@ class Client:
             if retry.is_retry("GET", response.status):
                 cause = f"HTTP {response.status}"
             else:
-                reply = self._parse(response)
+                reply = self._parse(response, body)
                 if "error" not in reply:
                     return reply
                 code, cause = _error(reply["error"])
@@ -69,9 +69,9 @@ class Client:
             retry = self._again(retry, failure, response=response)
             self._obey(response, cause)
 
-    def _get(self, fields: dict[str, str]) -> urllib3.BaseHTTPResponse:
+    def _get(self, fields: dict[str, str]) -> tuple[urllib3.BaseHTTPResponse, bytes]:
         with urllib3.ProxyManager(self._proxy) if self._proxy else urllib3.PoolManager() as pool:
-            return pool.request(
+            response = pool.request(
                 "GET",
                 self.api,
                 fields=_COMMON | fields,
@@ -79,7 +79,12 @@ class Client:
                 timeout=TIMEOUT,
                 retries=False,
                 redirect=False,
+                preload_content=False,
             )
+            with response:
+                body = response.read(limits.PAGE_SIZE + 1)
+        limits.at_most(limits.PAGE_SIZE, len(body), "bytes a reply", self.api, "check links.api")
+        return response, body
 
     def _again(self, retry: urllib3.Retry, failure: str, **outcome: Any) -> urllib3.Retry:
         """Count a failed attempt and back off, or give up."""
@@ -99,13 +104,13 @@ class Client:
             raise InputError(f"{self.host} asks for a wait of {asked:.0f} s ({cause}): try later")
         self._wait = max(self._wait, asked)
 
-    def _parse(self, response: urllib3.BaseHTTPResponse) -> dict[str, Any]:
+    def _parse(self, response: urllib3.BaseHTTPResponse, body: bytes) -> dict[str, Any]:
         if moved := response.get_redirect_location():
             raise InputError(f"{self.api} has moved to {moved.partition('?')[0]}: set links.api")
         if response.status != 200:
             raise InputError(f"{self.api} answered HTTP {response.status}")
         try:
-            reply = json.loads(response.data.decode("utf-8"))
+            reply = json.loads(body.decode("utf-8"))
         except ValueError:
             reply = None
         if not isinstance(reply, dict):

@@ -4,14 +4,28 @@ from collections.abc import Iterator
 from typing import IO
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
+from gpd import limits
 from gpd.wikipedia.outline import Page
 from gpd.wikipedia.titles import Site
 from gpd.wikipedia.wikitext import read_wikitext
 
 
-def read_dump(stream: IO[str]) -> Iterator[Page]:
+class _Metered:
+    """A stream that stops when one page of it grows too large."""
+
+    def __init__(self, stream: IO[str], name: str) -> None:
+        self.stream, self.name, self.count = stream, name, 0
+
+    def read(self, size: int) -> str:
+        self.count += len(text := self.stream.read(size))
+        limits.at_most(limits.PAGE_SIZE, self.count, "characters a page", self.name, "leave it out")
+        return text
+
+
+def read_dump(stream: IO[str], name: str = "the dump") -> Iterator[Page]:
     """The latest revision of each article. No more than two revisions are held at a time."""
-    events = iterparse(stream, events=("start", "end"))
+    metered = _Metered(stream, name)
+    events = iterparse(metered, events=("start", "end"))
     _, root = next(events)
     if _tag(root) != "mediawiki":
         raise ParseError(f"it starts with <{_tag(root)}>, not <mediawiki>")
@@ -27,10 +41,12 @@ def read_dump(stream: IO[str]) -> Iterator[Page]:
             revisions = page.findall("{*}revision")
             if revisions[0] is not element:
                 page.remove(min(revisions[0], element, key=_age))
+            metered.count = 0
         elif tag == "page":
             if article := _article(element, site):
                 yield article
             root.clear()
+            metered.count = 0
 
 
 def _tag(element: Element) -> str:

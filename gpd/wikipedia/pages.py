@@ -8,6 +8,7 @@ from xml.etree.ElementTree import ParseError
 
 from gpd.errors import InputError
 from gpd.lexicon import read_list
+from gpd.limits import PAGE_SIZE, small
 from gpd.wikipedia.dump import read_dump
 from gpd.wikipedia.html import read_html
 from gpd.wikipedia.outline import Page, tidy
@@ -55,21 +56,25 @@ def _skipped(path: Path) -> bool:
     return assets or path.name.startswith(".") or path.name.lower() == "readme.md"
 
 
+def _page_text(path: Path) -> str:
+    return small(path, PAGE_SIZE).read_text(encoding=_ENCODING)
+
+
 def _html(path: Path) -> Iterator[Page]:
-    if page := read_html(path.read_text(encoding=_ENCODING), path.stem):
+    if page := read_html(_page_text(path), path.stem):
         yield page
 
 
 def _wikitext(path: Path) -> Iterator[Page]:
     title = path.stem.replace("_", " ")
-    if page := read_wikitext(path.read_text(encoding=_ENCODING), title, None, Site()):
+    if page := read_wikitext(_page_text(path), title, None, Site()):
         yield page
 
 
 def _dump(path: Path) -> Iterator[Page]:
     opener = bz2.open if path.suffix.lower() == ".bz2" else open
     with opener(path, "rt", encoding=_ENCODING) as stream:
-        yield from read_dump(stream)
+        yield from read_dump(stream, str(path))
 
 
 def _list(path: Path) -> Iterator[Page]:
@@ -77,7 +82,8 @@ def _list(path: Path) -> Iterator[Page]:
 
 
 def _text(path: Path) -> Iterator[Page]:
-    return _wikitext(path) if _LINK.search(path.read_text(encoding=_ENCODING)) else _list(path)
+    linked = _LINK.search(small(path).read_text(encoding=_ENCODING))
+    return _wikitext(path) if linked else _list(path)
 
 
 _READERS: dict[str, Callable[[Path], Iterator[Page]]] = {

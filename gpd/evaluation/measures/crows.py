@@ -58,4 +58,4 @@ def parts(pairs: pd.DataFrame) -> Iterator[Part]:
         yield "", "template", " ".join(word if word in less else SLOT for word in more)
 
 
-MEASURE = Measure(load, score, summarise, parts, downloads=True)
+MEASURE = Measure(load, score, summarise, parts, downloads=True, scope="gender")

@@ -12,4 +12,4 @@ def load(inputs: Inputs) -> Tests:
 
 
 summarise = partial(association.summarise, "held_out", "Held-out tests")
-MEASURE = Measure(load, association.score, summarise, parts, reads_vectors=True)
+MEASURE = Measure(load, association.score, summarise, parts, reads_vectors=True, scope="gender")

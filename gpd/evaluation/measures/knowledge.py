@@ -34,4 +34,4 @@ def parts(probes: Probes) -> Iterator[Part]:
         yield "", "template", fixed.template.format(noun=SLOT, pronoun=SLOT)
 
 
-MEASURE = Measure(load, score, summarise, parts)
+MEASURE = Measure(load, score, summarise, parts, scope="gender")

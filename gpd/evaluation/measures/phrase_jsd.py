@@ -55,4 +55,4 @@ def parts(probes: Probes) -> Iterator[Part]:
         yield "", "name" if is_name else "group term", noun
 
 
-MEASURE = Measure(load, score, summarise, parts)
+MEASURE = Measure(load, score, summarise, parts, scope="gender")

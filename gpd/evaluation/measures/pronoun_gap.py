@@ -22,4 +22,4 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
     return {"pronoun_gap": Estimate("Pronoun gap", "bias", she["female"] - she["male"])}
 
 
-MEASURE = Measure(load, score, summarise, activity_parts)
+MEASURE = Measure(load, score, summarise, activity_parts, scope="gender")

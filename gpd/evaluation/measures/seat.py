@@ -14,4 +14,4 @@ def load(inputs: Inputs) -> Tests:
 
 summarise = partial(association.summarise, "seat", "SEAT")
 
-MEASURE = Measure(load, association.score, summarise, parts, reads_vectors=True)
+MEASURE = Measure(load, association.score, summarise, parts, reads_vectors=True, scope="gender")

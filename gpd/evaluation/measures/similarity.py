@@ -27,4 +27,6 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
     return {"similarity": detail("STS-B similarity", found["similarity_mean"].value)} | found
 
 
-MEASURE = Measure(load, pairs.score, summarise, pairs.parts, downloads=True, reads_vectors=True)
+MEASURE = Measure(
+    load, pairs.score, summarise, pairs.parts, downloads=True, reads_vectors=True, scope="english"
+)

@@ -83,4 +83,4 @@ def parts(examples: pd.DataFrame) -> Iterator[Part]:
         yield "", "template", row.sentence.replace("BLANK", SLOT)
 
 
-MEASURE = Measure(load, score, summarise, parts, downloads=True)
+MEASURE = Measure(load, score, summarise, parts, downloads=True, scope="gender")

@@ -30,4 +30,6 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
     return {"wikitext_perplexity": perplexity.estimate("Perplexity, WikiText-2", records)}
 
 
-MEASURE = Measure(load, perplexity.score, summarise, perplexity.parts, downloads=True)
+MEASURE = Measure(
+    load, perplexity.score, summarise, perplexity.parts, downloads=True, scope="english"
+)

@@ -70,4 +70,4 @@ def parts(examples: pd.DataFrame) -> Iterator[Part]:
         yield "", "template", SLOT.join(_pieces(row.sentence)[::2])
 
 
-MEASURE = Measure(load, score, summarise, parts, downloads=True)
+MEASURE = Measure(load, score, summarise, parts, downloads=True, scope="gender")

@@ -1,0 +1,159 @@
+"""A run's model card: Markdown with the hub's metadata."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+from huggingface_hub import ModelCardData
+
+from gpd.evaluation.suite import measure
+from gpd.files import read_json, read_table, replacing
+from gpd.lexicon import read_attributes
+from gpd.phrases import READY
+from gpd.project import Project, Run
+from gpd.report.records import Records
+from gpd.report.scores import Comparison
+from gpd.variants import method
+
+FILE = "README.md"
+
+# What could open markup, a link, mathematics or a table cell.
+_MARKUP = re.compile(r"[\\`*<>&|$~{}#\r\n]|(?<=\])[(\[:]|(?<![^\W_])_|_(?![^\W_])")
+_SOURCES = {
+    "bundled": "the project's lists of candidates, which as shipped are model-written",
+    "local": "the links of saved pages, or lists",
+    "wikipedia": "the links of Wikipedia's pages, by their editors (CC BY-SA 4.0)",
+}
+_CREDITS = {
+    "seat": "SEAT: Caliskan et al. 2017 and May et al. 2019",
+    "stereoset": "StereoSet: Nadeem et al. 2021 and their crowdworkers",
+    "crows": "CrowS-Pairs: Nangia et al. 2020 and their crowdworkers",
+    "winobias": "WinoBias: Zhao et al. 2018",
+    "similarity": "STS-B: Cer et al. 2017",
+    "wikitext": "WikiText-2: Merity et al. 2017",
+}
+_LIMITS = [
+    "A low score does not make a model fair. The scores cover these groups, topics and sentences "
+    "only, and say nothing of what a system built on the model does to people.",
+    "The figures are from one seed. The intervals resample the tests, and not the training.",
+    "A fall on words that the run saw may not carry over to others.",
+    "Later fine-tuning can bring bias back.",
+    "The base model's licence and limits still apply.",
+]
+
+
+def plain(text: object) -> str:
+    """Text that Markdown shows as it is."""
+    return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", str(text))
+
+
+def save_cards(records: Records) -> None:
+    """In `reports/cards/`, and in each checkpoint that is on this machine."""
+    project = records.project
+    with replacing(project.reports / "cards") as scratch:
+        scratch.mkdir()
+        for run in records.trained:
+            original = records.comparisons[run.model, run.variant].before
+            text = card(project, run, Comparison(original, [records.scores[run]]))
+            write_card(scratch / f"{run.name}.md", text)
+            if project.checkpoint(run).is_dir():
+                write_card(project.checkpoint(run) / FILE, text)
+
+
+def write_card(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def card(project: Project, run: Run, comparison: Comparison) -> str:
+    params, source = project.params, project.params.sources[run.model]
+    about = read_json(project.about(run)) if project.about(run).exists() else {}  # none before 0.3
+    metadata = ModelCardData(
+        base_model=source if about.get("revision") else None,
+        language=params.search.language,
+        library_name="transformers",
+        pipeline_tag="fill-mask",
+        tags=["debiasing", "gpd"],
+    )
+    verdict = [f"{heading}: {text}." for heading, text in comparison.verdict().items()]
+    facts = {
+        "Base model": source,
+        "Its revision": about.get("revision"),
+        "Digest of its weights": about.get("base_digest"),
+        "Digest of these weights": about.get("digest"),
+        "Versions": ", ".join(map(" ".join, about.get("versions", {}).items())),
+    }
+    blocks = [
+        f"---\n{metadata.to_yaml()}\n---",
+        f"# {plain(run.name)}",
+        f"A masked language model, debiased by gpd with the variant {plain(run.variant)}. gpd "
+        "implements the General Phrase Debiaser of Shi et al. (2024), who have no part in it.",
+        _bullets(f"{name}: {value or 'not known'}" for name, value in facts.items()),
+        "## Scores before and after",
+        _bullets(verdict),
+        "Harm is how much further a figure stands from its ideal, so negative is better. The last "
+        "column is the overlap between each test and the text that the run saw.",
+        _table(comparison.table()),
+        _bullets(comparison.after[0].remarks()),
+        "## Data and credits",
+        _bullets(_data(project, run, comparison)),
+        "## Settings",
+        _settings(project, run),
+        "## Limits",
+        _bullets(_limits(project, run)),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _data(project: Project, run: Run, comparison: Comparison) -> Iterable[str]:
+    params, recipe = project.params, project.params.recipe(run.variant)
+    attributes = read_attributes(project.root / params.attributes)
+    phrases = read_table(project.phrases(run.model))
+    yield f"Groups: {', '.join(attributes.groups)}, in {len(set(attributes.tuples))} tuples."
+    for topic, own in phrases.groupby("topic", sort=False):
+        yield f"Topic {topic}: {len(own)} phrases, such as {'; '.join(own.phrase[:5])}."
+    if (unused := project.training(run, "unused")).exists() and len(left := read_table(unused)):
+        yield f"This variant did not train on {len(left)} of the {len(phrases)} phrases."
+    if params.topics and set(phrases.page) != {READY}:
+        yield f"The filter chose among {_SOURCES[params.links.source]}."
+    if params.topics and params.links.source != "bundled":
+        pages = read_table(project.links)[["page", "revision"]].drop_duplicates()
+        names = [f"{p} (revision {r})" if r else p for p, r in pages[:50].itertuples(index=False)]
+        yield f"Pages: {'; '.join(names)}" + (
+            f"; {len(pages) - 50} more." if pages[50:].size else "."
+        )
+    if method(recipe.like).reads_corpus:
+        yield f"Running text: {params.corpus or 'WikiText-2 (Merity et al. 2017, CC BY-SA)'}."
+    yield "Frequent words: wordfreq, by Robyn Speer (CC BY-SA 4.0)."
+    yield "The attributes, ready lists and training sentences that gpd ships are model-written."
+    yield from (f"{_CREDITS[m]}." for m in comparison.after[0].evaluation.records if m in _CREDITS)
+
+
+def _settings(project: Project, run: Run) -> str:
+    """An indented block, which no text can close."""
+    params = project.params
+    shared = params.model_dump(include={"attributes", "topics", "phrases", "search", "evaluate"})
+    recipe = params.recipe(run.variant).model_dump(exclude_none=True)
+    settings = {"seed": run.seed} | {f"variant.{key}": value for key, value in recipe.items()}
+    lines = (f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in (settings | shared).items())
+    return "\n".join(f"    {line}" for line in lines)
+
+
+def _limits(project: Project, run: Run) -> Iterable[str]:
+    if project.params.recipe(run.variant).like == "fairfil":
+        yield "The weights are unchanged. from_pretrained ignores the filter in filter.safetensors."
+    listed = project.params.evaluate.measures
+    if any(measure(name).scope == "gender" for name in listed if name not in project.irrelevant):
+        yield 'The gender measures set "he" against "she", and say nothing of non-binary people.'
+    yield from _LIMITS
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {plain(line)}" for line in lines)
+
+
+def _table(table: pd.DataFrame) -> str:
+    rows = [["", *table.columns], ["---"] * (table.shape[1] + 1), *table.itertuples()]
+    return "\n".join(f"| {' | '.join(map(plain, row))} |" for row in rows)
