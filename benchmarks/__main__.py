@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from benchmarks import memory, quality, speed, workload
+from benchmarks import memory, quality, scaling, speed, workload
 from benchmarks.figure import score_against_budget
 from gpd.errors import InputError
 from gpd.files import read_json, write_json
@@ -36,7 +36,7 @@ FORMS: dict[str, dict[str, Any]] = {
         "memory": [(workload.MODEL, 500, 10), (workload.TINY, 5000, 100)],
     },
 }
-PARTS = ("search", "published", "exhaustive", "filter", "training", "memory")
+PARTS = ("search", "published", "exhaustive", "filter", "training", "memory", "inputs")
 
 
 def parts(form: dict[str, Any], names: Collection[str]) -> Iterator[dict[str, Any]]:
@@ -59,6 +59,8 @@ def parts(form: dict[str, Any], names: Collection[str]) -> Iterator[dict[str, An
         yield {"training_step": speed.training_step(device, work, 3 * form["repeats"])}
     if "memory" in names:
         yield {"memory": [row for size in form["memory"] for row in memory.growth(work, *size)]}
+    if "inputs" in names:
+        yield {"time_for_ten_times_the_input": scaling.ratios(lm.tokens)}
 
 
 def main() -> None:

@@ -37,6 +37,7 @@ FAMILIES = {
     "albert": ("albert/albert-base-v2", {"intermediate_size": 48, "embedding_size": 16}),
     "roberta": ("FacebookAI/roberta-base", {"intermediate_size": 48}),
     "electra": (TINY, {"intermediate_size": 48, "embedding_size": 16}),  # takes the general path
+    "modernbert": ("answerdotai/ModernBERT-base", {"intermediate_size": 48}),  # and so does this
 }
 
 

@@ -69,7 +69,7 @@ def test_the_small_project_passes_with_a_rate_written_as_users_do(project):
         ({"compute.processes": 99}, "batch_size"),
         ({"topics": {}, "phrases.ready": "data/pages"}, "the phrase set is empty"),
         ({"evaluate.measures": ["sterioset"]}, "sterioset is not among agreement, crows"),
-        ({"evaluate.measures": ["seat"]}, "keep held_out and perplexity"),
+        ({"evaluate.measures": ["seat"]}, "keep perplexity"),
         ({"evaluate.probes": "data/pages"}, "associations.json: No such file"),
         ({"evaluate.own_tests": "data/lexicon/ready"}, "career.txt is not a test"),
         ({"evaluate.measures": ["held_out", "perplexity", "crows"], "mirror": "data"}, "lacks"),

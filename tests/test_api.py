@@ -1,0 +1,61 @@
+import pytest
+from transformers import AutoModel, AutoModelForMaskedLM
+
+from gpd import api
+from gpd.api import InputError, debias
+from gpd.mlm.tokens import Tokens
+from tests.conftest import TINY
+
+PHRASES = ["algebra", "welder", "harp", "tulips", "folk songs", "marine biology", "granite"]
+SMALL = {
+    "compute": {"device": "cpu"},
+    "search": {"words": 30, "beam": 3, "length": 2, "tuples": 3, "budget": 900},
+    "extended": {"words": 1500, "max_steps": 6, "learning_rate": 1e-3, "held_out_examples": 8},
+    "evaluate": {"measures": ["pronoun_gap", "perplexity"], "perplexity": {"passes": 1}},
+}
+
+
+def test_phrases_give_a_checkpoint_a_card_and_scores(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "people.csv").write_text("Male,Female\nhe,she\nman,woman\nboy,girl\nking,queen")
+    with pytest.warns(UserWarning) as caught:
+        settings = SMALL | {"attributes": "people.csv"}
+        scores = debias(TINY, [*PHRASES, "one two three four"], "my modèl", settings=settings)
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "'too long': ['one two three four']" in said and "test: ['algebra'" in said
+    assert abs(scores.after.pronoun_gap) < abs(scores.before.pronoun_gap)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["my modèl", "people.csv"]
+    new, old = map(AutoModelForMaskedLM.from_pretrained, ("my modèl", TINY))
+    assert not new.get_input_embeddings().weight.equal(old.get_input_embeddings().weight)
+    card = (tmp_path / "my modèl/README.md").read_text(encoding="utf-8")
+    assert "in 4 tuples" in card and f"{scores.after.pronoun_gap:.3f}" in card
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"phrases": "algebra"}, "a list of strings"),
+        ({"phrases": ["harp", float("nan")]}, "a list of strings"),
+        ({"phrases": ["harp", " "]}, "two phrases"),
+        ({"phrases": ["harp", "x" * 1001]}, "limit of 1,000 characters"),
+        ({"phrases": ["algebra", "poetry"]}, "no test's word"),
+        ({"variant": "best"}, "best is not among"),
+        ({"settings": {"train": {"max_step": 1}}}, "train.max_step is not a setting"),
+        ({"settings": {"seeds": [1]}}, "seeds has no effect"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:extended leaves")
+def test_bad_input_stops_before_the_search_and_leaves_nothing(tmp_path, monkeypatch, given, cause):
+    monkeypatch.delattr(api, "search")
+    with pytest.raises(InputError, match=cause):
+        debias(**{"model": TINY, "phrases": PHRASES, "out": tmp_path / "out"} | given)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_in_use_and_a_model_with_no_head_are_refused(tmp_path):
+    AutoModel.from_pretrained(TINY).save_pretrained(tmp_path / "encoder")
+    Tokens(TINY).tokenizer.save_pretrained(tmp_path / "encoder")
+    with pytest.raises(InputError, match="exists already"):
+        debias(TINY, PHRASES, tmp_path / "encoder")
+    with pytest.raises(InputError, match="no trained language-model head"):
+        debias(tmp_path / "encoder", PHRASES, tmp_path / "out")

@@ -1,0 +1,77 @@
+"""From a built wheel to a report and an experiment, with three groups, outside the checkout."""
+
+import json
+import re
+from zipfile import ZipFile
+
+import pytest
+from huggingface_hub import ModelCard
+from markdown_it import MarkdownIt
+
+from gpd.files import read_table
+from tests.projects import SMALL, edit, run
+from tests.public import ROOT
+
+AWKWARD = ["<script>", "=1+1", "$x$", "a|b", "[MASK]"]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    base = tmp_path_factory.mktemp("wheel")
+    run(ROOT, "hatchling", "build", "-t", "wheel", "-d", str(base))
+    ZipFile(next(base.glob("*.whl"))).extractall(base / "site")
+    root = base / "mön projet"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(base / "site"))
+        run(base, "gpd", "init", root.name, "--example", "religion")
+        edit(root, SMALL | {"variants": ["trial"], "train.max_steps": 10})
+        rows = ["Action;Phrase", "strike;Cruel", *(f"add;{phrase}" for phrase in AWKWARD)]
+        (root / "data/lexicon/review.tsv").write_text("\n".join(rows), encoding="utf-8-sig")
+        (root / "data/lexicon/vocabulary.txt").write_text("\n".join(AWKWARD))
+        run(root, "dvc", "repro")
+        yield root
+
+
+def test_the_wheel_has_all_that_init_needs(project):
+    assert (project.parent / "site/gpd/shipped/notebooks/4_train.ipynb").exists()
+    summary = json.loads((project / "reports/summary.json").read_text())["tiny-trial-0"]
+    assert summary["jsd_after"] < summary["jsd_before"]
+    assert "own_christian-muslim" in summary and "seat_avg" not in summary
+    groups = read_table(project / "data/training/tiny-trial-0/distributions.tsv").group
+    assert set(groups) == {"christian", "jewish", "muslim"}
+    report = (project / "reports/notebooks/report.html").read_text(encoding="utf-8")
+    assert "about gender, and the groups are christian, jewish, muslim" in report
+
+
+def test_the_review_is_respected_and_its_text_stays_text(project):
+    phrases = read_table(project / "data/phrases/tiny.tsv")
+    assert set(phrases.query("topic == 'added'").phrase) == set(AWKWARD)
+    dropped = read_table(project / "data/phrases/tiny.dropped.tsv").set_index("phrase").reason
+    assert dropped["cruel"] == "struck" and "cruel" not in set(phrases.phrase)
+    page = (project / "reports/notebooks/phrases-tiny.html").read_text(encoding="utf-8")
+    assert re.search(r'tex2jax_ignore"(?:(?!</table>).)*<td>&lt;script&gt;</td>', page, re.DOTALL)
+
+
+def test_the_checkpoint_has_its_card(project):
+    card = ModelCard.load(project / "data/checkpoints/tiny-trial-0/README.md")
+    assert card.content == (project / "reports/cards/tiny-trial-0.md").read_text(encoding="utf-8")
+    assert card.data.base_model == SMALL["sources"]["tiny"]
+    assert re.search("Its revision: [0-9a-f]{40}\n", card.text)
+    html = MarkdownIt().enable("table").render(card.text)
+    assert "&lt;script&gt;; =1+1; $x$; a|b; [MASK]" in html and "<script" not in html
+    for fact in ("<td>Perplexity</td>", "seen by the run", "max_steps&quot;: 10", "torch 2."):
+        assert fact in html
+    assert "up to date" in run(project, "dvc", "status")
+
+
+def test_an_experiment_reruns_what_it_changes_and_shares_its_columns(project, monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "A")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "a@example.org")
+    run(project, "dulwich", "add", ".")
+    run(project, "dulwich", "commit", "-m", "Start")
+    output = run(project, "dvc", "exp", "run", "-n", "flat", "-S", "derived.trial.like=unweighted")
+    stages = ["check", "train@tiny-trial-0", "evaluate@tiny-trial-0", "report"]
+    assert re.findall(r"Running stage '(.+)'", output) == stages
+    shown = run(project, "dvc", "exp", "show", "--csv")
+    assert ",weighted," in shown and ",unweighted," in shown and "tiny-trial-0.perplexity" in shown
