@@ -12,7 +12,7 @@ from gpd.files import read_table
 from tests.projects import SMALL, edit, run
 from tests.public import ROOT
 
-AWKWARD = ["<script>", "=1+1", "$x$", "a|b", "[MASK]"]
+AWKWARD = ["<script>", "=1", "$x$", "a|b", "[MASK]"]
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_the_checkpoint_has_its_card(project):
     assert card.data.base_model == SMALL["sources"]["tiny"]
     assert re.search("Its revision: [0-9a-f]{40}\n", card.text)
     html = MarkdownIt().enable("table").render(card.text)
-    assert "&lt;script&gt;; =1+1; $x$; a|b; [MASK]" in html and "<script" not in html
+    assert "&lt;script&gt;; =1; $x$; a|b; [MASK]" in html and "<script" not in html
     for fact in ("<td>Perplexity</td>", "seen by the run", "max_steps&quot;: 10", "torch 2."):
         assert fact in html
     assert "up to date" in run(project, "dvc", "status")

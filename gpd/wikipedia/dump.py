@@ -16,7 +16,7 @@ class _Metered:
     def __init__(self, stream: IO[str], name: str) -> None:
         self.stream, self.name, self.count = stream, name, 0
 
-    def read(self, size: int) -> str:
+    def read(self, size: int = -1) -> str:
         self.count += len(text := self.stream.read(size))
         limits.at_most(limits.PAGE_SIZE, self.count, "characters a page", self.name, "leave it out")
         return text
