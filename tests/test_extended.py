@@ -162,8 +162,8 @@ def test_every_family_trains_its_top_and_saves_an_ordinary_checkpoint(family, tm
     task.minimise(ALONE)
     task.lm.save(tmp_path / "saved")
     names = [name for name, w in task.lm.model.named_parameters() if w.requires_grad]
-    assert not any("embeddings." in name or ".layer.1." in name for name in names)
-    assert any(".layer.2." in name or "albert_layers" in name for name in names)
+    assert not any("embeddings." in name or ".1." in name for name in names)
+    assert any(".2." in name or "albert_layers" in name for name in names)
     ids = torch.tensor(task.lm.tokens.sentences(["She likes chess."]))
     plain = AutoModelForMaskedLM.from_pretrained(tmp_path / "saved")(ids).logits
     torch.testing.assert_close(plain, task.lm.model(ids).logits, atol=1e-4, rtol=0)

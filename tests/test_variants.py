@@ -44,7 +44,7 @@ def test_a_recipe_changes_only_with_what_its_variant_uses(root):
         write_recipes(Project(root))
         return {p.stem for p in root.glob("data/recipes/*") if p.read_text() != old.get(p.stem)}
 
-    assert changed_by({}) == {"weighted", "extended"}
+    assert changed_by({}) == {"weighted", "extended", "irrelevant.measures"}
     assert changed_by({"extended.erasure": 0.5}) == {"extended"}
     assert changed_by({"train.max_steps": 3}) == {"weighted"}
     mine = {"like": "extended", "extended": {"terms": {"anchor": 0}}}
