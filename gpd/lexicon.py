@@ -37,11 +37,17 @@ def read_lines(path: Path) -> list[str]:
 def read_list(path: Path, may_be_empty: bool = False) -> list[str]:
     """Read one word or phrase a line, keeping order and repeats. "# " starts a comment line."""
     entries = {n: entry for n, line in _records(path) if (entry := _entry(path, n, line))}
+    for number in list(entries)[:2]:  # a header, with or without a title above it
+        if entries[number].lower() in ("phrase", "phrases"):
+            entries = {n: entry for n, entry in entries.items() if n > number}
+            break
     if not entries and not may_be_empty:
         raise InputError(f"{path} has no entries: write one word or phrase a line")
     # One "a,b" may be a phrase; a file of nothing else is a table.
     if len(entries) > 1 and all(re.search(r"[,;]\S", entry) for entry in entries.values()):
         raise InputError(f"{path}, line {min(entries)}: several columns: keep only the phrases")
+    if entries and all(len(re.findall("[,;]", entry)) > 1 for entry in entries.values()):
+        raise InputError(f"{path}, line {min(entries)}: several entries: give each its own line")
     return list(entries.values())
 
 

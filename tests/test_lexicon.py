@@ -36,6 +36,8 @@ def test_running_text_is_normalised_and_has_no_comments(tmp_path: Path) -> None:
         'sep=;\n"NA";""\n"";""\n"null";""\n"Washington, D.C.";""\n"NA";""',
         "\tNA\t\n\t\t\n\t null \t\n\tWashington,  D.C.\t\n\tNA\t\n",
         "```csv\nNA\nnull\nWashington, D.C.\nNA\n```\n",
+        "phrase\nNA\nnull\nWashington, D.C.\nNA\n",
+        "My list;\n;\nPHRASES;\nNA;\nnull;\nWashington, D.C.;\nNA;\n",
     ],
 )
 def test_a_list_reads_alike_however_it_was_saved(tmp_path: Path, text: str) -> None:
@@ -43,7 +45,7 @@ def test_a_list_reads_alike_however_it_was_saved(tmp_path: Path, text: str) -> N
 
 
 def test_punctuation_inside_an_entry_is_kept(tmp_path: Path) -> None:
-    entries = ["#hashtag", "C# code", '"free" verse', '12" single', "1,000 words"]
+    entries = ["#hashtag", "C# code", '"free" verse', '12" single', "1,000 words", "phrase"]
     assert read_list(save(tmp_path, "\n".join(entries))) == entries
 
 
@@ -76,6 +78,7 @@ def test_attributes_keep_three_groups_and_repeated_rows(tmp_path: Path) -> None:
         (read_list, "# note\nnurse\tfemale\n", "line 2: several cells"),
         (read_list, 'tea\n"nurse","female"\n', "line 2: several cells"),
         (read_list, "nurse,female\npilot,male\n", "line 1: several columns"),
+        (read_list, "nurse, pilot, welder\n", "line 1: several entries"),
         (read_list, '"number\ntheory"\n', "line 1: an open quote"),
         (read_attributes, "", "no header"),
         (read_attributes, "male\nhe\n", "no header"),
