@@ -15,7 +15,7 @@ SOURCES = """distilbert/distilbert-base-uncased google-bert/bert-base-uncased al
     google-bert/bert-base-cased FacebookAI/roberta-base FacebookAI/xlm-roberta-base
     google-bert/bert-base-multilingual-cased answerdotai/ModernBERT-base""".split()
 SMALLER = {
-    "variants": ["weighted"],
+    "variants": ["weighted", "extended"],
     "topics": {"art": {"seeds": ["poetry", "dance"], "pages": []}},
     "search.words": 12,
     "search.beam": 2,
@@ -25,6 +25,8 @@ SMALLER = {
     "train.batch_size": 4,
     "train.learning_rate": 1e-5,
     "train.held_out_items": 8,
+    "extended.max_steps": 4,
+    "extended.learning_rate": 1e-4,
     "evaluate.measures": ["pronoun_gap", "knowledge", "perplexity"],
 }
 
@@ -47,7 +49,8 @@ def test_a_family_runs_and_its_lean_scores_match_its_plain_ones(source, tmp_path
     expected = [plain.score(prompt).item() for prompt in prompts.prompt]
     assert prompts.score.tolist() == pytest.approx(expected, abs=1e-4)
 
-    metrics = json.loads((root / "reports/summary.json").read_text())["m-weighted-0"]
-    assert metrics["jsd_after"] < metrics["jsd_before"]
+    summary = json.loads((root / "reports/summary.json").read_text())
+    for variant in SMALLER["variants"]:
+        assert summary[f"m-{variant}-0"]["loss_after"] < summary[f"m-{variant}-0"]["loss_before"]
     trained = AutoModelForMaskedLM.from_pretrained(root / "data/checkpoints/m-weighted-0")
     assert not trained.get_input_embeddings().weight.equal(model.get_input_embeddings().weight)
