@@ -63,6 +63,7 @@ def _init(args: argparse.Namespace) -> None:
     init(args.folder, args.example)
     print(f"Made a project in {args.folder}. Edit its params.yaml, and run `dvc repro` there.")
     print("The report will be reports/notebooks/report.html. Start with docs/own.md.")
+    print("Commit the project to git before you use `dvc exp run`.")
 
 
 def _links(args: argparse.Namespace) -> None:

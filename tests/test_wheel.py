@@ -41,6 +41,7 @@ def test_the_wheel_has_all_that_init_needs(project):
     assert set(groups) == {"christian", "jewish", "muslim"}
     report = (project / "reports/notebooks/report.html").read_text(encoding="utf-8")
     assert "about gender, and the groups are christian, jewish, muslim" in report
+    assert "SEAT was left out" in report and "<th>Published SEAT" not in report
 
 
 def test_the_review_is_respected_and_its_text_stays_text(project):

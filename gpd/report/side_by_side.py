@@ -10,11 +10,11 @@ _ABSENT = "n/a"
 
 
 def figures(records: Records, role: str) -> pd.DataFrame:
-    """Every figure of bias, or of cost, over the seeds. Published SEAT stands beside the bias."""
+    """Every figure of bias, or of cost, over the seeds. Published SEAT stands beside our own."""
     shown = {name: s.estimates[name] for s in records.scores.values() for name in s.shown}
     labels = {name: e.label for name, e in shown.items() if e.role == role}
     table = _over_seeds(records.metrics, labels)
-    if role == "bias":
+    if role == "bias" and "seat_avg" in labels:
         sources = records.project.params.sources
         published = [paper.published(sources[model], variant) for model, variant in table.index]
         table[["Published SEAT", "Its pooling"]] = published
