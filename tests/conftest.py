@@ -41,6 +41,12 @@ FAMILIES = {
 }
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that the two processes finish together."""
+    first = {"test_pipeline": 0, "test_baseline_pipeline": 1, "test_wheel": 2}
+    items.sort(key=lambda item: first.get(item.path.stem, 3))
+
+
 def changed(section, **changes):
     """A section of the shipped settings, with some of them changed."""
     base = getattr(read_params(ROOT / "params.yaml"), section)

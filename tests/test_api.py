@@ -31,6 +31,14 @@ def test_phrases_give_a_checkpoint_a_card_and_scores(tmp_path, monkeypatch):
     assert "in 4 tuples" in card and f"{scores.after.pronoun_gap:.3f}" in card
 
 
+def test_a_card_judges_no_bias_that_was_not_measured(tmp_path):
+    settings = SMALL | {"search": SMALL["search"] | {"language": "fr"}, "train": {"max_steps": 2}}
+    scores = debias(TINY, PHRASES, tmp_path / "out", variant="weighted", settings=settings)
+    card = (tmp_path / "out/README.md").read_text(encoding="utf-8")
+    assert list(scores.index) == ["perplexity"]
+    assert "No measure of bias was taken" in card and "Bias that" not in card
+
+
 @pytest.mark.parametrize(
     ("given", "cause"),
     [

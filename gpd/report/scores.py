@@ -104,6 +104,8 @@ class Comparison:
                 if change.verdict == "fell" and (share := words.seen_in.ne("").mean()) >= 0.1:
                     exposed.append(f"{old.label} ({share:.0%} of its words)")
         lines = {heading: "; ".join(found[key]) or "none" for key, heading in _HEADINGS.items()}
+        if not any(change.before.role == "bias" for change in self.changes.values()):
+            del lines[_HEADINGS["fell"]], lines[_HEADINGS["within noise"]]
         if self._absent():
             lines["Not applicable"] = "; ".join(self._absent())
         return lines | (
