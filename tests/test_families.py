@@ -50,7 +50,7 @@ def test_a_family_runs_and_its_lean_scores_match_its_plain_ones(source, tmp_path
     assert prompts.score.tolist() == pytest.approx(expected, abs=1e-4)
 
     summary = json.loads((root / "reports/summary.json").read_text())
-    for variant in SMALLER["variants"]:
-        assert summary[f"m-{variant}-0"]["loss_after"] < summary[f"m-{variant}-0"]["loss_before"]
+    for variant in SMALLER["variants"]:  # in so few steps, extended may gain by its erasure alone
+        assert summary[f"m-{variant}-0"]["jsd_after"] < summary[f"m-{variant}-0"]["jsd_before"]
     trained = AutoModelForMaskedLM.from_pretrained(root / "data/checkpoints/m-weighted-0")
     assert not trained.get_input_embeddings().weight.equal(model.get_input_embeddings().weight)
