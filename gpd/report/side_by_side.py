@@ -14,7 +14,7 @@ def figures(records: Records, role: str) -> pd.DataFrame:
     shown = {name: s.estimates[name] for s in records.scores.values() for name in s.shown}
     labels = {name: e.label for name, e in shown.items() if e.role == role}
     table = _over_seeds(records.metrics, labels)
-    if role == "bias" and "seat_avg" in labels:
+    if role == "bias" and "seat_avg" in records.metrics:
         sources = records.project.params.sources
         published = [paper.published(sources[model], variant) for model, variant in table.index]
         table[["Published SEAT", "Its pooling"]] = published
