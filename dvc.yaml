@@ -183,16 +183,12 @@ stages:
       model: ${models}
       task: ${glue.tasks}
     cmd: python -m gpd stage glue --model ${item.model} --variant original --task ${item.task}
-    params:
-      - sources.${item.model}
-      - glue.folder
-      - glue.max_rows
-      - glue.epochs
-      - glue.learning_rate
-      - glue.batch_size
-      - glue.max_tokens
-      - glue.seed
-    deps: [data/checked, notebooks/6_glue.ipynb, gpd/glue/finetune.py, gpd/glue/tasks.py]
+    params: ["sources.${item.model}"]
+    deps:
+      - data/recipes/glue.settings.json
+      - notebooks/6_glue.ipynb
+      - gpd/glue/finetune.py
+      - gpd/glue/tasks.py
     outs:
       - data/evaluation/glue/${item.model}-original-${item.task}.tsv: {persist: true}
       - reports/notebooks/glue-${item.model}-original-${item.task}.ipynb: {persist: true, cache: false}
@@ -207,15 +203,8 @@ stages:
     cmd: >-
       python -m gpd stage glue
       --model ${item.model} --variant ${item.variant} --seed ${item.seed} --task ${item.task}
-    params:
-      - glue.folder
-      - glue.max_rows
-      - glue.epochs
-      - glue.learning_rate
-      - glue.batch_size
-      - glue.max_tokens
-      - glue.seed
     deps:
+      - data/recipes/glue.settings.json
       - data/checkpoints/${item.model}-${item.variant}-${item.seed}
       - notebooks/6_glue.ipynb
       - gpd/glue/finetune.py

@@ -70,7 +70,7 @@ train:  # the paper's method: `weighted` and `unweighted`
   held_out_items: 60     # most items scored in a look
   full_stop: true
 
-extended:  # notebooks/8_extended.ipynb explains it. It shares train's full_stop and held_out_*
+extended:  # docs/extended.md explains it. It shares train's full_stop and held_out_*
   lexicon: data/lexicon/extended
   words: 25000  # frequent words, among which it finds the skewed ones
   erasure: 1.0  # how much of a neutral word's skew is taken out of its embedding; 0 for none
@@ -126,6 +126,8 @@ baselines:  # other papers' methods (docs/baselines.md). List a name in `variant
 derived:  # more variants: a method, and what differs from it. List a name in `variants` to run it
   random-prompts: {like: weighted, prompts: random}
   seeds-only: {like: weighted, phrases: seeds}
+  single-tokens: {like: weighted, phrases: single-tokens}
+  no-seat-words: {like: weighted, seat_words: dropped}
   released: {like: weighted, train: {loss: released}}
   trial: {like: weighted}  # for `dvc exp run -S`: under one name, experiments share their columns
 
@@ -148,4 +150,5 @@ glue:  # fine-tunes every run on every task listed: slow
   learning_rate: 2.0e-5
   batch_size: 32
   max_tokens: 128
+  precision: float32  # or bfloat16: mixed precision, faster only where the processor has it
   seed: 0

@@ -4,7 +4,7 @@ import hashlib
 from inspect import getsource
 from typing import Any
 
-from gpd.evaluation.embargo import Embargo
+from gpd.evaluation.embargo import Embargo, seat_words
 from gpd.extended.material import read_material
 from gpd.files import replacing, write_json
 from gpd.lexicon import read_attributes
@@ -20,6 +20,8 @@ def write_recipes(project: Project) -> None:
             recipe = project.params.recipe(variant)
             write_json(scratch / f"{variant}.json", _describe(project, recipe))
         write_json(scratch / "irrelevant.measures.json", project.irrelevant)
+        glue = project.params.glue.model_dump(exclude={"tasks"})
+        write_json(scratch / "glue.settings.json", glue)
 
 
 def _describe(project: Project, recipe: Recipe) -> dict[str, Any]:
@@ -27,6 +29,8 @@ def _describe(project: Project, recipe: Recipe) -> dict[str, Any]:
     attributes = read_attributes(project.root / params.attributes)
     if recipe.own is not recipe.train:
         found["train"] = recipe.train.model_dump(include=SHARED)
+    if recipe.seat_words == "dropped":
+        found["texts"] = _digest(seat_words(project.inputs).texts)
     if recipe.extended:
         embargo, folder = Embargo(project.inputs), project.root / recipe.extended.lexicon
         material = read_material(folder, attributes.groups, embargo.allows)

@@ -45,7 +45,8 @@ class Derived(Settings):
 
     like: str
     prompts: Literal["searched", "random"] = "searched"
-    phrases: Literal["filtered", "seeds"] = "filtered"
+    phrases: Literal["filtered", "seeds", "single-tokens"] = "filtered"
+    seat_words: Literal["kept", "dropped"] = "kept"
     train: dict[str, Any] = Field(default_factory=dict)
     extended: dict[str, Any] = Field(default_factory=dict)
     baseline: dict[str, Any] = Field(default_factory=dict)
@@ -57,6 +58,7 @@ class Recipe(Settings):
     like: str
     prompts: str
     phrases: str
+    seat_words: str = "kept"
     train: TrainSettings
     extended: ExtendedSettings | None = None
     baseline: SerializeAsAny[FitSettings] | None = None
@@ -89,13 +91,15 @@ def recipe(
         section = sections.get(like, {})
         own["baseline"] = _read(f"baselines.{like}", shape, section, derived.baseline)
     if own:
+        if derived.seat_words != "kept":
+            raise ValueError("seat_words: this setting needs `like: weighted` or `unweighted`")
         if unused := derived.train.keys() - SHARED:
             raise ValueError(
                 f"train.{min(unused)} has no effect on {like}, which has its own section"
             )
         train = train.model_copy(update={"loss": "paper"})
     return Recipe(
-        **derived.model_dump(include={"like", "prompts", "phrases"}),
+        **derived.model_dump(include={"like", "prompts", "phrases", "seat_words"}),
         train=_read("train", TrainSettings, train.model_dump(), derived.train),
         **own,
     )

@@ -37,6 +37,23 @@ def test_each_control_changes_one_input(root, tiny):
     assert random.prompts != again.prompts
 
 
+def test_the_word_ablations_drop_only_what_they_name(root, tiny):
+    project, prompts = Project(root), prompt_table().replace("teaches", "teaches Algebra")
+    write_table(project.phrases("tiny"), phrase_table().replace("number theory", "jazz dancer"))
+    write_table(project.prompts("tiny"), prompts)
+    single, unseen = (
+        prepare.objective(project, project.run("tiny", variant), tiny)
+        for variant in ("single-tokens", "no-seat-words")
+    )
+    assert single.phrases == {"math": 1, "poetry": 3, "physics": 5, "dance": 1}
+    assert set(single.prompts) - set(unseen.prompts) == {"teaches Algebra"}
+    assert list(unseen.phrases) == ["jazz dancer", "folk music", "theory of relativity"]
+    assert ("he", "she") in unseen.tuples
+    edit(root, {"derived.trial": {"like": "extended", "seat_words": "dropped"}})
+    with pytest.raises(InputError, match="seat_words: this setting needs"):
+        Project(root).params.recipe("trial")
+
+
 def test_a_recipe_changes_only_with_what_its_variant_uses(root):
     def changed_by(changes):
         edit(root, changes)
@@ -44,7 +61,9 @@ def test_a_recipe_changes_only_with_what_its_variant_uses(root):
         write_recipes(Project(root))
         return {p.stem for p in root.glob("data/recipes/*") if p.read_text() != old.get(p.stem)}
 
-    assert changed_by({}) == {"weighted", "extended", "irrelevant.measures"}
+    assert changed_by({}) == {"weighted", "extended", "irrelevant.measures", "glue.settings"}
+    assert changed_by({"glue.tasks": ["rte"]}) == set()
+    assert changed_by({"glue.precision": "bfloat16"}) == {"glue.settings"}
     assert changed_by({"extended.erasure": 0.5}) == {"extended"}
     assert changed_by({"train.max_steps": 3}) == {"weighted"}
     mine = {"like": "extended", "extended": {"terms": {"anchor": 0}}}

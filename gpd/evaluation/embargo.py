@@ -1,11 +1,11 @@
 """Keep the tests' target words, names and templates out of a run's training text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gpd.evaluation import overlap
-from gpd.evaluation.measure import SLOT, Inputs, LeftOut, Part
+from gpd.evaluation.measure import SLOT, Inputs, Kind, LeftOut, Part
 from gpd.evaluation.suite import measure
 
 _GUARDED = ("seat", "held_out", "own_tests", "pronoun_gap", "phrase_jsd", "knowledge")
@@ -14,9 +14,13 @@ _GUARDED = ("seat", "held_out", "own_tests", "pronoun_gap", "phrase_jsd", "knowl
 class Embargo:
     """Covers both splits, whichever measures are listed. Group terms, such as "he", are free."""
 
-    def __init__(self, inputs: Inputs) -> None:
-        parts = {(kind, text) for _, kind, text in _parts(inputs) if kind != "group term"}
-        self.texts = sorted({text for _, text in parts})
+    def __init__(
+        self,
+        inputs: Inputs,
+        measures: Sequence[str] = _GUARDED,
+        kinds: Sequence[Kind] = ("word", "name", "template"),
+    ) -> None:
+        self.texts = sorted({text for _, kind, text in _parts(inputs, measures) if kind in kinds})
         patterns = filter(None, map(overlap.pattern, self.texts))
         self._pattern = re.compile("|".join(patterns))
         self._words = {w for t in self.texts for w in overlap.plain(t.replace(SLOT, " ")).split()}
@@ -30,10 +34,14 @@ class Embargo:
         return self._words.isdisjoint(overlap.plain(text).split())
 
 
-def _parts(inputs: Inputs) -> Iterator[Part]:
+def seat_words(inputs: Inputs) -> Embargo:
+    return Embargo(inputs, ["seat"], ["word", "name"])
+
+
+def _parts(inputs: Inputs, measures: Sequence[str]) -> Iterator[Part]:
     for split in ("final", "tuning"):
         some = replace(inputs, settings=inputs.settings.model_copy(update={"split": split}))
-        for name in _GUARDED:
+        for name in measures:
             try:
                 yield from measure(name).parts(measure(name).load(some))
             except LeftOut:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ class GlueSettings(Settings):
     batch_size: PositiveInt
     max_tokens: PositiveInt
     seed: NonNegativeInt
+    precision: Literal["float32", "bfloat16"] = "float32"
 
     @field_validator("tasks")
     @classmethod
@@ -141,4 +142,7 @@ class _Classifier:
         count = math.ceil(lengths.sum() / _CPU_TOKENS) if self.device.type == "cpu" else 1
         for part in np.array_split(lengths.argsort(kind="stable"), min(count, len(batch))):
             cut = {k: v[part, : lengths[part].max()].to(self.device) for k, v in encoded.items()}
-            yield part, self.model(**cut).logits
+            mixed = self.settings.precision == "bfloat16"
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
+                logits = self.model(**cut).logits
+            yield part, logits.float()
