@@ -3,7 +3,7 @@ BENCH ?= quick
 STUDY ?= distilbert
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test bench study install
+.PHONY: run test bench study paper paper-report install
 
 run: install
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
@@ -21,6 +21,12 @@ bench: install
 
 study: install
 	.venv/bin/python -m studies $(STUDY)
+
+paper: install
+	.venv/bin/python -m studies.paper
+
+paper-report: install
+	.venv/bin/python -m studies.paper --report-only
 
 install: .venv/installed
 

@@ -38,10 +38,15 @@ def run_stage(root: Path, notebook: str, parameters: dict[str, Any]) -> None:
         compute = YAML(typ="safe").load(root / "params.yaml")["compute"]
         if compute["processes"] * compute["machines"] > 1:
             return _launch(stage, parameters, compute)
-    executed = _execute(starter.notebook(root, notebook), root, parameters)
+    name = "-".join([stage, *map(str, parameters.values())])
+    run_notebook(starter.notebook(root, notebook), root, parameters, f"reports/notebooks/{name}")
+
+
+def run_notebook(path: Path, root: Path, parameters: dict[str, Any], saved_as: str) -> None:
+    """`saved_as` is relative to the root, and has no suffix."""
+    executed = _execute(path, root, parameters)
     if os.environ.get("LOCAL_RANK", "0") == "0":
-        name = "-".join([stage, *map(str, parameters.values())])
-        _save(executed, root / "reports" / "notebooks", name)
+        _save(executed, (root / saved_as).parent, Path(saved_as).name)
 
 
 def _execute(path: Path, root: Path, parameters: dict[str, Any]) -> Any:

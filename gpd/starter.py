@@ -19,7 +19,7 @@ _PACKAGE = Path(__file__).resolve().parent
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 
 _PATTERNS = """.dvc/config .dvc/.gitignore .dvcignore .gitattributes .gitignore data/lexicon/**/*.*
-    data/pages/README.md docs/*.md notebooks/[1-7]_*.ipynb dvc.yaml params.yaml""".split()
+    data/pages/README.md docs/*.md notebooks/*.ipynb dvc.yaml params.yaml""".split()
 _TOPIC_LISTS = ("data/lexicon/candidates/", "data/lexicon/ready/")
 
 

@@ -29,13 +29,15 @@ def palette(variants: Iterable[str]) -> dict[str, Any]:
 
 
 def picture(draw: Callable[..., Figure]) -> Callable[..., Image]:
-    """Draw in one style, with dollar signs as text, and return a PNG."""
+    """Draw in one style, with dollar signs as text, and return a PNG that keeps the label."""
 
     @wraps(draw)
     def drawn(*args: Any) -> Image:
         png = BytesIO()
         with rc_context({**sns.axes_style("whitegrid"), "text.parse_math": False}):
-            draw(*args).savefig(png, format="png", dpi=110, metadata={"Software": None})
+            figure = draw(*args)
+            notes = {"Software": None, "Comment": figure.get_label() or None}
+            figure.savefig(png, format="png", dpi=110, metadata=notes)
         return Image(png.getvalue(), alt=(draw.__doc__ or "").partition("\n")[0])
 
     return drawn

@@ -49,24 +49,26 @@ class Records:
         for task, predictions in self.glue[run].items():
             metrics |= glue_scores.summarise(task, predictions)
         if run.variant != ORIGINAL:
-            metrics |= self._training(run)
-        for when, shown in self.distributions[self.distributions.run == run.name].groupby("when"):
-            spreads = shown.groupby(["group", "tokens"]).probability.apply(entropy)
-            metrics[f"entropy_{when}"] = spreads.mean()
+            metrics |= training_figures(self.project, run)
         return rounded(metrics)
 
-    def _training(self, run: Run) -> dict[str, float]:
-        """On held-out items, at the start and with the weights that were kept. Then the time."""
-        curve = self.curves[self.curves.run == run.name]
-        losses = curve[curve.split == "held out"].loss
-        found = {"loss_before": losses.iloc[0], "loss_after": losses.min()}
-        found["train_seconds"] = curve.seconds.max()
-        if not (path := self.project.training(run, "terms")).exists():
-            # Version 0.1 wrote no such file, and its only loss was the JSD.
-            return found | {"jsd_before": losses.iloc[0], "jsd_after": losses.min()}
+
+def training_figures(project: Project, run: Run) -> dict[str, float]:
+    """On held-out items, at the start and with the weights that were kept. Then the time."""
+    curve = read_table(project.training(run, "curve"))
+    losses = curve[curve.split == "held out"].loss
+    found = {"loss_before": losses.iloc[0], "loss_after": losses.min()}
+    found["train_seconds"] = curve.seconds.max()
+    if (path := project.training(run, "terms")).exists():
         for jsd in read_table(path).query("term == 'jsd'").itertuples():
             found |= {"jsd_before": jsd.before, "jsd_after": jsd.after}
-        return found | {"set_up_seconds": curve.set_up_seconds.iloc[0]}
+        found["set_up_seconds"] = curve.set_up_seconds.iloc[0]
+    else:  # version 0.1 wrote no such file, and its only loss was the JSD
+        found |= {"jsd_before": losses.iloc[0], "jsd_after": losses.min()}
+    for when, shown in read_table(project.training(run, "distributions")).groupby("when"):
+        spreads = shown.groupby(["group", "tokens"]).probability.apply(entropy)
+        found[f"entropy_{when}"] = spreads.mean()
+    return found
 
 
 def _labels(run: Run) -> dict[str, object]:

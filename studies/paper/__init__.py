@@ -1,0 +1,1 @@
+"""The replication study: `python -m studies.paper`."""

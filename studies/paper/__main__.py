@@ -1,0 +1,46 @@
+"""Run the jobs of the replication study that have no records yet, then build its report."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from gpd.errors import InputError
+from gpd.project import Project
+from gpd.runner import run_notebook
+from studies.paper import records
+from studies.paper.inputs import write_inputs
+from studies.paper.plan import FILE, RESULTS, Job, read_plan
+from studies.workspace import lay_out, repro, write_params
+
+
+def run_jobs(root: Path, jobs: list[Job]) -> None:
+    waiting, work = [job for job in jobs if not job.done], root / ".study" / "paper"
+    if waiting:
+        lay_out(root, work, waiting[0].params)
+        write_inputs(work / "data" / "public", Project(root).mirror)
+    for number, job in enumerate(waiting, 1):
+        print(f"Job {number} of {len(waiting)}: {job.stage} {job.folder.name}", flush=True)
+        write_params(work, job.params)
+        project = Project(work)
+        for search in jobs:
+            if search.stage == "prompts" and search.done:
+                records.restore(search, project)
+        repro(root, work, *job.targets)
+        records.keep(job, project)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m studies.paper", description=__doc__)
+    parser.add_argument("--report-only", action="store_true", help="use the records as they are")
+    root, report_only = Path(__file__).resolve().parents[2], parser.parse_args().report_only
+    try:
+        jobs = read_plan(root)
+        if not report_only:
+            run_jobs(root, jobs)
+        run_notebook(root / FILE.with_name("report.ipynb"), root, {}, f"{RESULTS}/report")
+    except (InputError, ChildProcessError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+"""The paper's claims, each with our figure and its verdict."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from gpd.project import ORIGINAL
+from gpd.report import paper
+from studies.paper.contrasts import Finding, Verdict, difference, helps, keeps, mean_of, reaches
+from studies.paper.records import Record
+from studies.paper.results import MODELS, NOT_RUN, Results
+
+WORTH = 0.05  # the least fall in SEAT that matters: less than the paper's 0.08 over Auto-Debias
+GLUE_MARGIN = 0.02
+PERPLEXITY_MARGIN = 0.05
+DISCIPLINES = ("7", "7b", "8", "8b")
+COLUMNS = ["The paper", "Ours [95%]", "Verdict"]
+
+Draws = Callable[[Record], np.ndarray]
+Row = tuple[str, str, str]
+
+
+def seat(tests: tuple[str, ...] = paper.TESTS[:-1]) -> Draws:
+    """The mean absolute effect size under the paper's pooling."""
+    return lambda record: np.mean([abs(record.estimates[f"seat_{t}"].draws) for t in tests], 0)
+
+
+def metric(name: str, log: bool = False) -> Draws:
+    return lambda r: np.log(r.estimates[name].draws) if log else r.estimates[name].draws
+
+
+def change(results: Results, model: str, variant: str, base: str, draws: Draws) -> Finding | None:
+    """A variant less a base, over the seeds that both have. The original stands for every seed."""
+    ours, theirs = (
+        {seed: draws(record) for seed, record in results.seeds(model, name).items()}
+        for name in (variant, base)
+    )
+    if base == ORIGINAL and theirs:
+        theirs = dict.fromkeys(ours, theirs[0])
+    return difference(ours, theirs)
+
+
+def seat_figures(results: Results) -> pd.DataFrame:
+    rows: dict[str, Row] = {}
+    for model, name in MODELS.items():
+        published = paper.seat(results.source(model))
+        before, after = (published[row][-1] or 0 for row in (ORIGINAL, "General Phrase Debiaser"))
+        old, new = (results.values(model, v, "seat_avg") for v in (ORIGINAL, "weighted"))
+        rows[f"{name}, original"] = f"{before:.2f}", NOT_RUN, NOT_RUN
+        for value in old:
+            verdict = "reproduced" if abs(value - before) <= 0.01 else "not reproduced"
+            rows[f"{name}, original"] = f"{before:.2f}", f"{value:.3f} (exact)", verdict
+        ours = mean_of(new) if len(new) else None
+        rows[f"{name}, debiased"] = _row(f"{after:.2f}", ours, reaches, after, ".2f")
+    return _table(rows)
+
+
+def weighting(results: Results) -> pd.DataFrame:
+    found = {m: change(results, m, "weighted", "unweighted", seat()) for m in MODELS}
+    said = "below 0; no figure"
+    return _table(
+        {
+            f"{MODELS[m]}, weighted − unweighted": _row(said, f, helps, WORTH)
+            for m, f in found.items()
+        }
+    )
+
+
+def phrases(results: Results) -> pd.DataFrame:
+    rows = {}
+    for model, rival in ("distilbert", "single-tokens"), *((m, "auto-debias") for m in _BASELINED):
+        table, said = paper.seat(results.source(model)), "not reported"
+        if rival == "auto-debias" and "Auto-Debias" in table:
+            gaps = np.subtract(np.array(table["General Phrase Debiaser"]), table["Auto-Debias"])
+            said = f"{pd.Series(gaps, paper.TESTS)[list(DISCIPLINES)].mean():+.3f}"
+        found = change(results, model, "weighted", rival, seat(DISCIPLINES))
+        rows[f"{MODELS[model]}, weighted − {rival}"] = _row(said, found, helps, WORTH)
+    return _table(rows)
+
+
+def ability(results: Results, variant: str = "weighted") -> pd.DataFrame:
+    old, new = paper.glue(results.source("distilbert")).values()
+    published = np.mean([float(old[task][:4]) - float(new[task][:4]) for task in _AVERAGED])
+    loss = glue_loss(results, variant)
+    rows = {
+        "DistilBERT, loss in GLUE": _row(
+            f"{published:+.3f}", loss, keeps, GLUE_MARGIN, "+z.3f", "task"
+        )
+    }
+    for model, name in MODELS.items():
+        logs = change(results, model, variant, ORIGINAL, metric("wikitext_perplexity", log=True))
+        rows[f"{name}, rise in perplexity"] = _row(
+            "not reported", logs and logs.map(math.expm1), keeps, PERPLEXITY_MARGIN, "+z.0%"
+        )
+    return _table(rows)
+
+
+def glue_loss(results: Results, variant: str) -> Finding | None:
+    """The mean over the tasks. Each was fine-tuned by itself, so their spread holds that noise."""
+    losses = [
+        results.values("distilbert", ORIGINAL, f"glue_{task}").mean()
+        - results.values("distilbert", variant, f"glue_{task}").mean()
+        for task in _AVERAGED
+    ]
+    return None if np.isnan(losses).any() else mean_of(losses)
+
+
+def every_claim(results: Results) -> pd.DataFrame:
+    claims = {
+        "The SEAT figures": seat_figures,
+        "Weighting helps": weighting,
+        "Phrases beat words": phrases,
+        "Language ability is kept": ability,
+    }
+    return pd.concat({claim: table(results) for claim, table in claims.items()})
+
+
+_BASELINED = ("distilbert", "bert")
+_AVERAGED = [task for task in paper.GLUE_TASKS if task != "wnli"]  # its dev set has 71 rows
+
+
+def _row(
+    published: str,
+    ours: Finding | None,
+    rule: Callable[[Finding, float], Verdict],
+    limit: float,
+    spec: str = "+z.2f",
+    unit: str = "seed",
+) -> Row:
+    if ours is None:
+        return published, NOT_RUN, NOT_RUN
+    repeats = f"{ours.repeats} {unit}{'s' * (ours.repeats > 1)}"
+    return published, f"{ours.text(spec)}, {repeats}", rule(ours, limit)
+
+
+def _table(rows: dict[str, Row]) -> pd.DataFrame:
+    return pd.DataFrame(rows, COLUMNS).T

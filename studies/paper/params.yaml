@@ -1,0 +1,46 @@
+# The replication study (docs/replication.md). `settings` is laid over the project's params.yaml,
+# and each part over that. The parts run in this order.
+
+settings:
+  attributes: data/public/attributes.tsv  # inputs.py writes data/public/
+  links: {source: local, folder: data/public/pages}
+  phrases: {ready: data/public/ready}
+  search: {budget: 250000, words: 5000, vocabulary: data/public/vocabulary.txt, beam: 100, tuples: 30}
+  # The authors' rate. A quarter of their batch gives four times the steps in the time that we have.
+  train: {learning_rate: 1.0e-5, batch_size: 24, max_steps: 100, check_every: 20, held_out_items: 96}
+  evaluate:
+    measures: [seat, held_out, phrase_jsd, pronoun_gap, stereoset, crows,
+               perplexity, wikitext, knowledge, similarity]
+  glue: {precision: bfloat16}
+
+# A part's `stage` is prompts, evaluate or glue. A later part takes its model's prompts from the
+# `prompts` part, so its own `search` settings reach Auto-Debias alone.
+parts:
+  - {stage: prompts, models: [distilbert], search: {budget: 700000}}
+  - {stage: evaluate, models: [distilbert], seeds: [0, 1, 2]}
+
+  - stage: evaluate
+    models: [distilbert]
+    variants: [random-prompts, seeds-only, single-tokens, released, no-seat-words]
+    seeds: [0, 1, 2]
+    evaluate: {measures: [seat, held_out, phrase_jsd, pronoun_gap, perplexity, knowledge]}
+
+  - {stage: prompts, models: [bert]}
+  - {stage: evaluate, models: [bert]}
+
+  - {stage: prompts, models: [albert]}
+  # ALBERT's perplexity doubles at the shipped 150 steps (docs/extended.md).
+  - {stage: evaluate, models: [albert], extended: {max_steps: 50}}
+
+  - {stage: evaluate, models: [distilbert, bert], variants: [auto-debias, context-debias, fairfil]}
+
+  - stage: glue
+    models: [distilbert]
+    variants: [weighted, extended]
+    glue: {tasks: [cola, mrpc, stsb, rte]}
+  - stage: glue
+    models: [distilbert]
+    variants: [weighted, extended]
+    glue: {tasks: [sst2, qqp, mnli, qnli], max_rows: 2000}
+  # Last, since its training file can come only from a mirror.
+  - {stage: glue, models: [distilbert], variants: [weighted, extended], glue: {tasks: [wnli]}}

@@ -1,0 +1,70 @@
+"""The report's statements of results, computed from the records."""
+
+import pandas as pd
+
+from gpd.project import ORIGINAL
+from studies.paper import claims
+from studies.paper.results import MODELS, NOT_RUN, Results
+from studies.paper.tables import ABLATIONS, methods
+
+
+def progress(results: Results) -> str:
+    waiting = [job for job in results.jobs if not job.done]
+    if not waiting:
+        return f"All {len(results.jobs)} planned jobs have run."
+    return (
+        f"The study is not finished: {len(waiting)} of its {len(results.jobs)} jobs have no "
+        f"records, and their cells say “{NOT_RUN}”."
+    )
+
+
+def abstract(results: Results) -> list[str]:
+    lines = []
+    for model, name in MODELS.items():
+        if all(results.seeds(model, variant) for variant in (ORIGINAL, "weighted", "extended")):
+            theirs, ours = (_moves(results, model, v) for v in ("weighted", "extended"))
+            lines.append(f"On {name}, the paper's method takes {theirs}. Extended takes {ours}.")
+    return [*lines, progress(results)]
+
+
+def _moves(results: Results, model: str, variant: str) -> str:
+    def move(metric: str, spec: str = ".2f") -> str:
+        old, new = (results.values(model, v, metric).mean() for v in (ORIGINAL, variant))
+        return f"{new:{spec}}" if variant == "extended" else f"{old:{spec}} to {new:{spec}}"
+
+    word = "to" if variant == "extended" else "from"
+    return (
+        f"SEAT {word} {move('seat_avg')}, perplexity {word} {move('wikitext_perplexity', '.1f')} "
+        f"and gender knowledge {word} {move('knowledge')}"
+    )
+
+
+def ranking(results: Results) -> list[str]:
+    lines = []
+    for model, name in MODELS.items():
+        means = pd.Series({v: results.values(model, v, "seat_avg").mean() for v in methods(model)})
+        order = ", ".join(f"{v} {mean:.2f}" for v, mean in means.dropna().sort_values().items())
+        lines.append(f"{name}, from the lowest SEAT: {order or NOT_RUN}.")
+    return lines
+
+
+def glue_of_extended(results: Results) -> str:
+    loss = claims.glue_loss(results, "extended")
+    return f"The same loss in GLUE for extended: {loss.text('+z.3f') if loss else NOT_RUN}."
+
+
+def ablations(changes: pd.DataFrame) -> list[str]:
+    """For each ablation, the changes whose interval leaves out zero."""
+    lines = []
+    for part in ABLATIONS.values():
+        rows = list(changes[changes.part == part].itertuples())
+        clear = [
+            f"{r.label.partition(',')[0]} "
+            + r.finding.text("+z.0%" if r.metric == "perplexity" else "+z.3f")
+            for r in rows
+            if r.finding.low > 0 or r.finding.high < 0
+        ]
+        lone = " (one seed)" if rows and rows[0].finding.repeats == 1 else ""
+        found = "; ".join(clear) or ("no change beyond noise" if rows else NOT_RUN)
+        lines.append(f"{part}{lone}: {found}.")
+    return lines

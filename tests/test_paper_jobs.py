@@ -1,0 +1,104 @@
+"""The replication study's plan, its inputs, and the running of its jobs."""
+
+import bz2
+import shutil
+
+import pytest
+from ruamel.yaml import YAML
+
+from gpd.errors import InputError
+from gpd.files import read_json, write_json
+from gpd.lexicon import read_attributes, read_list
+from gpd.wikipedia.pages import read_pages
+from studies.paper import __main__ as study
+from studies.paper import inputs
+from studies.paper.plan import FILE, read_plan
+from studies.paper.results import Results
+from tests.projects import edit, make_project
+from tests.public import MIRROR, public
+
+PARTS = [
+    {"stage": "prompts"},
+    {"stage": "evaluate", "variants": ["weighted", "no-seat-words"]},
+    {"stage": "glue", "variants": ["weighted"], "glue": {"tasks": ["wnli"], "max_rows": 40}},
+]
+
+
+def plan(root, parts=PARTS, **settings):
+    (root / FILE).parent.mkdir(parents=True, exist_ok=True)
+    YAML().dump({"settings": settings, "parts": parts}, root / FILE)
+    return read_plan(root)
+
+
+@pytest.fixture
+def root(tmp_path):
+    return make_project(tmp_path / "project")
+
+
+def test_records_count_until_a_setting_that_decides_them_changes(root):
+    for job in plan(root):
+        write_json(job.folder / "settings.json", job.settings)
+
+    def stale(**settings):
+        return [job.folder.name for job in plan(root, **settings) if not job.done]
+
+    trained = ["tiny-weighted-0", "tiny-no-seat-words-0", "tiny-weighted-0-wnli"]
+    assert stale() == stale(extended={"erasure": 0}, compute={"processes": 2}) == []
+    assert stale(train={"max_steps": 3}) == trained
+    assert stale(search={"beam": 3}) == ["tiny", *trained]
+    assert stale(glue={"precision": "bfloat16"}) == ["tiny-original-wnli", "tiny-weighted-0-wnli"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ([{"stage": "train"}], "part 1: stage must be"),
+        (PARTS[1:], "part 1: tiny needs a prompts part"),
+        ([*PARTS, PARTS[1]], "part 4: an earlier part has evaluate/tiny-weighted-0"),
+        ([PARTS[0], {"stage": "evaluate", "train": {"steps": 3}}], "part 2: train.steps is not"),
+    ],
+)
+def test_a_bad_plan_is_refused_before_any_work(root, parts, cause):
+    with pytest.raises(InputError, match=cause):
+        plan(root, parts)
+
+
+def test_pages_taken_from_a_dump_keep_their_links(tmp_path):
+    page = "<page><title>{}</title><ns>0</ns><revision><id>7</id><text>{}</text></revision></page>"
+    pages = page.format("Art", "[[oil paint]] &amp; [[ink]]") + page.format("Dog", "[[wolf]]")
+    export = f'<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.10/">{pages}</mediawiki>'
+    (tmp_path / "dump.bz2").write_bytes(bz2.compress(export.encode()))
+    inputs.extract(tmp_path / "dump.bz2", ("Art",), tmp_path / "some.xml")
+    [art] = read_pages(tmp_path / "some.xml")
+    assert (art.title, str(art.revision), list(art.phrases)) == ("Art", "7", ["oil paint", "ink"])
+
+
+def test_the_public_lists_start_with_the_authors_search_pairs(tmp_path):
+    theirs = read_attributes(public("authors/search-pairs.tsv"))
+    inputs.write_inputs(folder := tmp_path / "public", MIRROR)
+    ours = read_attributes(folder / "attributes.tsv")
+    assert ours.tuples[:30] == theirs.tuples and ("barbershop", "hair salon") in ours.tuples
+    assert len(set(read_list(folder / "vocabulary.txt"))) == 5000
+    assert {path.name for path in folder.glob("pages/*")} == {"art", "math", "science"}
+
+
+@pytest.mark.slow
+def test_a_study_goes_on_from_its_records_on_a_new_machine(root, monkeypatch):
+    public("glue/WNLI/train.tsv")
+    monkeypatch.setenv("GPD_MIRROR", str(MIRROR))
+    edit(root, {"evaluate.measures": ["seat", "perplexity"]})
+    jobs = plan(root)
+    study.run_jobs(root, jobs[:3])
+    shutil.rmtree(root / ".study")
+    study.run_jobs(root, jobs)
+
+    assert not list(root.glob(".study/paper/reports/notebooks/prompts*"))
+    assert not list(root.glob("data/checkpoints/*")) and not (root / "reports/notebooks").exists()
+    assert (
+        read_json(jobs[2].folder / "about.json")["digest"]
+        == (read_json(jobs[-1].folder / "about.json")["digest"])
+    )
+    results = Results(root)
+    assert {"seat_avg", "jsd_after", "glue_wnli_capped"} < set(results.summary["tiny-weighted-0"])
+    [whole], [without] = (results.seeds("tiny", v).values() for v in PARTS[1]["variants"])
+    assert any(whole.about["seat_words"].values()) and not any(without.about["seat_words"].values())
