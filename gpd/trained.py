@@ -45,12 +45,12 @@ def train(project: Project, run: Run, lm: MaskedLM) -> Trained:
             with replacing(project.about(run).parent) as scratch:
                 for name, table in tables.items():
                     write_table(scratch / f"{name}.tsv", table)
-                about = base | {"digest": lm.digest(), "versions": _versions()}
+                about = base | {"digest": lm.digest(), "versions": versions()}
                 write_json(scratch / project.about(run).name, about)
                 lm.save(project.checkpoint(run))
     return Trained(curve, terms, both, unused)
 
 
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("torch", "transformers", "wordfreq")}
     return {"gpd": __version__, "python": python_version()} | libraries

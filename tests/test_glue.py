@@ -35,6 +35,14 @@ def test_each_task_is_learnt_from_its_official_layout(folder, name):
     assert "(unofficial split, 48 training rows)" in glue_cell(name, predictions)
 
 
+def test_mixed_precision_changes_the_predictions_by_rounding_alone(folder):
+    exact, mixed = (
+        run(folder, TASKS["stsb"], epochs=1, precision=name).prediction
+        for name in ("float32", "bfloat16")
+    )
+    assert 0 < (exact - mixed).abs().max() < 0.1
+
+
 def test_a_model_that_reads_nothing_is_caught(folder, tmp_path):
     lm = training.load_classifier(TINY, 2)
     lm.bert.embeddings.LayerNorm.weight.data.zero_()

@@ -7,14 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from gpd import __version__
 from gpd.evaluation.measure import Estimate
 from gpd.evaluation.resampling import DRAWS
 from gpd.evaluation.suite import Evaluation
 from gpd.files import read_json, read_table, replacing, write_json, write_table
+from gpd.mlm.model import hub_revision
 from gpd.project import Project, Run
 from gpd.report.records import training_figures
 from gpd.report.scores import Scores, rounded
+from gpd.trained import versions
 from gpd.variants import ORIGINAL
 from studies.paper.plan import Job
 
@@ -31,7 +32,9 @@ class Record:
 
 
 def keep(job: Job, project: Project) -> None:
-    run, about = job.run, dict[str, Any](versions={"gpd": __version__})
+    run = job.run
+    about: dict[str, Any] = {"revision": hub_revision(project.source(run.model))}
+    about["versions"] = versions()
     if run.variant != ORIGINAL:
         about = read_json(project.about(run))
     with replacing(job.folder) as scratch:

@@ -1,0 +1,135 @@
+"""The study's intervals and verdicts, on records with planted effects."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gpd.evaluation.measure import Estimate
+from gpd.evaluation.resampling import DRAWS
+from gpd.files import write_json, write_table
+from gpd.report import paper
+from studies.paper import claims, sentences, tables
+from studies.paper.contrasts import Finding, difference, helps, keeps, mean_of, reaches
+from studies.paper.plan import FILE, read_plan
+from studies.paper.records import read_record, write_figures
+from studies.paper.results import Results
+from tests.public import ROOT
+
+YES, NO, OPEN = "reproduced", "not reproduced", "not decidable at this budget"
+WORDS = np.r_[0, np.random.default_rng(0).normal(0, 0.05, DRAWS)]  # the same for every run
+SEAT = {"original": 0.79, "weighted": 0.4, "unweighted": 0.4, "single-tokens": 0.6}
+
+
+def copy_plan(root):
+    (root / FILE).parent.mkdir(parents=True)
+    for name in (FILE, "params.yaml"):
+        shutil.copy(ROOT / name, root / name)
+    return read_plan(root)
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    """Phrases help, weights do nothing, perplexity doubles and GLUE holds. BERT has one seed."""
+    root = tmp_path_factory.mktemp("study")
+    for job in copy_plan(root):
+        run = job.run
+        if job.stage == "prompts" or run.model == "albert" or run.variant not in SEAT:
+            continue
+        write_json(job.folder / "settings.json", job.settings)
+        write_json(job.folder / "about.json", {})
+        if job.task:
+            rows = {"label": [0, 1, 1, 0], "prediction": [0, 1, 0, 0], "split": "dev"}
+            flags = {"train_rows": 9, "capped": job.task == "qnli", "unofficial": False}
+            write_table(job.folder / "predictions.tsv", pd.DataFrame(rows | flags))
+            continue
+        seat = SEAT[run.variant] + 0.01 * run.seed + WORDS
+        draws = {f"seat_{test}": seat * (-1) ** i for i, test in enumerate(paper.TESTS)}
+        draws["wikitext_perplexity"] = (10 if run.variant == "original" else 20) * np.exp(WORDS)
+        estimates = {name: Estimate(name, "bias", d) for name, d in draws.items()}
+        write_figures(job.folder, {name: e.value for name, e in estimates.items()}, estimates)
+    return Results(root)
+
+
+def test_planted_effects_get_their_verdicts(planted):
+    assert claims.every_claim(planted).Verdict.droplevel(0).to_dict() == {
+        "BERT, original": NO,
+        "BERT, debiased": OPEN,
+        "ALBERT, original": "not run",
+        "ALBERT, debiased": "not run",
+        "DistilBERT, original": YES,
+        "DistilBERT, debiased": YES,
+        "BERT, weighted − unweighted": OPEN,
+        "ALBERT, weighted − unweighted": "not run",
+        "DistilBERT, weighted − unweighted": NO,
+        "DistilBERT, weighted − single-tokens": YES,
+        "DistilBERT, weighted − auto-debias": "not run",
+        "BERT, weighted − auto-debias": "not run",
+        "DistilBERT, loss in GLUE": YES,
+        "BERT, rise in perplexity": OPEN,
+        "ALBERT, rise in perplexity": "not run",
+        "DistilBERT, rise in perplexity": NO,
+    }
+    assert claims.phrases(planted).iloc[0, 1] == "-0.20 [-0.20, -0.20], 3 seeds"
+    assert claims.ability(planted).iloc[-1, 1] == "+100% [+100%, +100%], 3 seeds"
+
+
+def test_the_tables_show_what_was_not_run_and_what_was_capped(planted):
+    first, second = tables.table_1(planted), tables.table_2(planted)
+    assert first.loc[("DistilBERT", "ours", "weighted"), "SEAT-6b"] == "0.41 ± 0.01"
+    assert set(first.loc[("ALBERT", "ours", "weighted")]) == {"not run", "–"}
+    assert second.loc["QNLI", "ours"].tolist()[1:] == [
+        "0.750",
+        "not run",
+        "capped, 9 training rows",
+    ]
+    assert second.loc["RTE", ("ours", "data")] == "in full"
+    assert "not finished" in sentences.progress(planted)
+
+
+def test_a_record_keeps_the_order_of_its_draws(tmp_path):
+    old = Estimate("Gap", "bias", 3 + WORDS, ideal=2, margin=0.1, chance=np.linspace(0, 1, 9999))
+    write_figures(tmp_path, {"gap": old.value}, {"gap": old})
+    write_json(tmp_path / "about.json", {})
+    new = read_record(tmp_path).estimates["gap"]
+    assert (new.label, new.role, new.ideal, new.margin) == ("Gap", "bias", 2, 0.1)
+    assert new.draws == pytest.approx(old.draws, rel=1e-3)
+    assert new.chance == pytest.approx(old.chance[:DRAWS], rel=1e-3)
+
+
+def test_the_intervals_of_three_seeds_cover_the_truth_nineteen_times_in_twenty():
+    samples, flat = np.random.default_rng(0).normal(1, 0.3, (400, 3)), np.zeros(DRAWS + 1)
+    base = dict.fromkeys(range(3), flat)
+    paired = [difference({i: flat + x for i, x in enumerate(s)}, base) for s in samples]
+    for found in (paired, list(map(mean_of, samples))):
+        assert 0.92 < np.mean([f.low < 1 < f.high for f in found]) < 0.98
+
+
+@given(st.lists(st.floats(-2, 2), min_size=1, max_size=4), st.floats(-2, 2))
+def test_what_two_variants_share_cancels(by_seed, effect):
+    base = {seed: WORDS + noise for seed, noise in enumerate(by_seed)}
+    found = difference({seed: d + effect for seed, d in base.items()}, base | {9: WORDS})
+    assert (found.value, found.low, found.high) == pytest.approx((effect,) * 3, abs=1e-9)
+    assert found.repeats == len(by_seed)
+
+
+@pytest.mark.parametrize(
+    ("rule", "limit", "ends", "of_three", "of_one"),
+    [
+        (reaches, 0.52, (0.4, 0.6), YES, YES),
+        (reaches, 0.52, (0.5, 0.7), OPEN, OPEN),
+        (reaches, 0.52, (0.6, 0.7), NO, OPEN),
+        (helps, 0.05, (-0.2, -0.01), YES, OPEN),
+        (helps, 0.05, (-0.1, 0.1), OPEN, OPEN),
+        (helps, 0.05, (-0.04, 0.1), NO, OPEN),
+        (keeps, 0.02, (-0.1, 0.01), YES, OPEN),
+        (keeps, 0.02, (0.01, 0.05), OPEN, OPEN),
+        (keeps, 0.02, (0.03, 0.05), NO, OPEN),
+    ],
+)
+def test_each_rule(rule, limit, ends, of_three, of_one):
+    verdicts = [rule(Finding(np.mean(ends), *ends, seeds), limit) for seeds in (3, 1)]
+    assert verdicts == [of_three, of_one]
