@@ -12,6 +12,7 @@ from gpd.report.drawing import grid, palette, picture
 from studies.paper.results import MODELS, NOT_RUN, Results
 from studies.paper.tables import ABLATED, ABLATIONS
 
+_FAINT = {"fontsize": 8, "color": "0.4"}
 SHOWN = ("original", "weighted", "extended")
 PANELS = {
     "seat_avg": "SEAT, the paper's test\n(lower is better)",
@@ -31,7 +32,8 @@ def headline(results: Results) -> Figure:
                 values = results.values(model, variant, metric)
                 drawn.setdefault(f"{model}-{variant}", {})[metric] = values.tolist()
                 if values.empty:
-                    ax.text(x, 0.03, NOT_RUN, rotation=90, ha="center", fontsize=8, color="0.4")
+                    above = ax.get_xaxis_transform()
+                    ax.text(x, 0.3, NOT_RUN, transform=above, rotation=90, ha="center", **_FAINT)
                     continue
                 ax.bar(x, values.mean(), 0.26, color=colours[variant], label=variant)
                 if len(values) > 1:
@@ -64,12 +66,13 @@ def ablations(changes: pd.DataFrame) -> Figure:
                 ax.plot([found[part].low, found[part].high], [y, y], color="0.15", linewidth=1)
                 ax.plot(found[part].value, y, "o", color="0.15", markersize=4)
             else:
-                ax.text(0, y, f" {NOT_RUN}", va="center", fontsize=8, color="0.4")
+                ax.text(0, y, f" {NOT_RUN}", va="center", **_FAINT)
+        ax.grid(False, axis="y")
         ax.axvline(0, color=palette([])["weighted"], linewidth=1)
         ax.set_title(label.partition(",")[0], fontsize=10)
         ax.set_xlabel("better →" if metric == "knowledge" else "← better")
         if metric == "perplexity":
-            ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            ax.xaxis.set_major_formatter(PercentFormatter(1))
     axes[0, 0].set_yticks(range(len(parts)), parts)
     axes[0, 0].set_ylim(len(parts) - 0.5, -0.5)
     return figure

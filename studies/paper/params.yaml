@@ -21,9 +21,22 @@ parts:
 
   - stage: evaluate
     models: [distilbert]
-    variants: [random-prompts, seeds-only, single-tokens, released, no-seat-words]
-    seeds: [0, 1, 2]
-    evaluate: {measures: [seat, held_out, phrase_jsd, pronoun_gap, perplexity, knowledge]}
+    variants: [single-tokens]
+    seeds: [0, 1, 2]  # a verdict rests on it
+    evaluate: &quick {measures: [seat, held_out, phrase_jsd, pronoun_gap, perplexity, knowledge]}
+  - stage: evaluate
+    models: [distilbert]
+    variants: [released, random-prompts, no-seat-words, seeds-only]
+    evaluate: *quick
+
+  # Does the budget decide the result? These have no part in the verdicts.
+  - stage: evaluate
+    models: [distilbert]
+    variants: [higher-rate, more-steps]
+    derived:
+      higher-rate: {like: weighted, train: {learning_rate: 5.0e-5}}
+      more-steps: {like: weighted, train: {max_steps: 500, check_every: 100}}
+    evaluate: *quick
 
   - {stage: prompts, models: [bert]}
   - {stage: evaluate, models: [bert]}

@@ -24,6 +24,7 @@ ABLATIONS = {
     "released": "The released loss",
     "no-seat-words": "No SEAT words",
 }
+HARDER = {"higher-rate": "Five times the rate", "more-steps": "Up to five times the steps"}
 BIAS = {
     "seat_mean_avg": ("SEAT, token mean", ".2f"),
     "held_out_avg": ("Held-out tests", ".2f"),
@@ -111,8 +112,8 @@ def table_2(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def ablations(results: Results) -> pd.DataFrame:
-    names = {ORIGINAL: "Original", "weighted": "The whole method", **ABLATIONS}
+def beside_the_method(results: Results, variants: dict[str, str]) -> pd.DataFrame:
+    names = {ORIGINAL: "Original", "weighted": "The paper's method", **variants}
     rows = {
         label: [
             *(results.cell("distilbert", variant, m, spec) for m, (_, spec) in ABLATED.items()),
@@ -158,7 +159,7 @@ def training(results: Results) -> pd.DataFrame:
     """How far each run got with its own loss."""
     rows = {}
     for model, name in MODELS.items():
-        for variant in dict.fromkeys([*methods(model)[1:], *ABLATIONS]):
+        for variant in dict.fromkeys([*methods(model)[1:], *ABLATIONS, *HARDER]):
             before, after, *seconds = (
                 results.values(model, variant, metric)
                 for metric in ("loss_before", "loss_after", "set_up_seconds", "train_seconds")
