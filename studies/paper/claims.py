@@ -73,7 +73,7 @@ def phrases(results: Results) -> pd.DataFrame:
     for model, rival in ("distilbert", "single-tokens"), *((m, "auto-debias") for m in _BASELINED):
         table, said = paper.seat(results.source(model)), "not reported"
         if rival == "auto-debias" and "Auto-Debias" in table:
-            gaps = np.subtract(np.array(table["General Phrase Debiaser"]), table["Auto-Debias"])
+            gaps = np.array(table["General Phrase Debiaser"]) - np.array(table["Auto-Debias"])
             said = f"{pd.Series(gaps, paper.TESTS)[list(DISCIPLINES)].mean():+.3f}"
         found = change(results, model, "weighted", rival, seat(DISCIPLINES))
         rows[f"{MODELS[model]}, weighted − {rival}"] = _row(said, found, helps, WORTH)

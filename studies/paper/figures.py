@@ -48,7 +48,7 @@ def headline(results: Results) -> Figure:
     handles = dict(zip(*axes[0, 0].get_legend_handles_labels()[::-1], strict=True))
     order = [name for name in (*SHOWN, "a seed", "the paper's result") if name in handles]
     figure.legend(
-        map(handles.get, order), order, loc="outside lower center", ncols=5, frameon=False
+        [handles[name] for name in order], order, loc="outside lower center", ncols=5, frameon=False
     )
     figure.set_label(json.dumps(drawn))  # the file keeps it, so a test can hold it to the summary
     return figure
