@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -52,6 +52,21 @@ class Job:
         """The search's vocabulary."""
         own = read_list(self.inputs.root / self.search.vocabulary, may_be_empty=True)
         return vocabulary(self.lm.tokens, own, self.search.language, self.search.words)
+
+    def only(self, allows: Callable[[str], bool]) -> Self:
+        """Without the phrases, prompts and attribute tuples that hold a text not allowed."""
+        tuples = tuple(row for row in self.attributes.tuples if all(map(allows, row)))
+        return replace(
+            self,
+            phrases=self.phrases[self.phrases.phrase.map(allows)],
+            prompts=self.prompts[self.prompts.prompt.map(allows)],
+            attributes=replace(self.attributes, tuples=tuples),
+        )
+
+    def single_tokens(self) -> pd.DataFrame:
+        """The phrases of one token."""
+        encoded = self.lm.tokens.inner(self.phrases.phrase.tolist())
+        return self.phrases[[len(ids) == 1 for ids in encoded]]
 
     def paper(self, variant: str = "weighted") -> Objective:
         tables = self.phrases, self.prompts, self.attributes

@@ -1,6 +1,6 @@
 """Put a run's objective together from its variant's recipe and the project's files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,23 +35,12 @@ def objective(project: Project, run: Run, lm: MaskedLM) -> Objective | Trainer:
         seeds = [seed for topic in params.topics.values() for seed in topic.seeds]
         job = replace(job, phrases=pd.DataFrame({"phrase": seeds, "weight": 1}))
     if recipe.phrases == "single-tokens":
-        single = [len(ids) == 1 for ids in lm.tokens.inner(job.phrases.phrase.tolist())]
-        job = replace(job, phrases=job.phrases[single])
+        job = replace(job, phrases=job.single_tokens())
     if recipe.prompts == "random":
         job = replace(job, prompts=random_prompts(job.words(), list(job.prompts.length), run.seed))
     if recipe.seat_words == "dropped":
-        job = _only(job, seat_words(project.inputs).allows)
+        job = job.only(seat_words(project.inputs).allows)
     return method(recipe.like).build(job, recipe.own)
-
-
-def _only(job: Job, allows: Callable[[str], bool]) -> Job:
-    tuples = tuple(row for row in job.attributes.tuples if all(map(allows, row)))
-    return replace(
-        job,
-        phrases=job.phrases[job.phrases.phrase.map(allows)],
-        prompts=job.prompts[job.prompts.prompt.map(allows)],
-        attributes=replace(job.attributes, tuples=tuples),
-    )
 
 
 def random_prompts(words: Sequence[str], lengths: Sequence[int], seed: int) -> pd.DataFrame:

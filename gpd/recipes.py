@@ -10,7 +10,7 @@ from gpd.files import replacing, write_json
 from gpd.lexicon import read_attributes
 from gpd.method import read_corpus
 from gpd.project import Project
-from gpd.variants import SHARED, Recipe, baseline_module, method
+from gpd.variants import Recipe, baseline_module, method
 
 
 def write_recipes(project: Project) -> None:
@@ -25,10 +25,8 @@ def write_recipes(project: Project) -> None:
 
 
 def _describe(project: Project, recipe: Recipe) -> dict[str, Any]:
-    params, found = project.params, recipe.model_dump()
+    params, found = project.params, recipe.deciding()
     attributes = read_attributes(project.root / params.attributes)
-    if recipe.own is not recipe.train:
-        found["train"] = recipe.train.model_dump(include=SHARED)
     if recipe.seat_words == "dropped":
         found["texts"] = _digest(seat_words(project.inputs).texts)
     if recipe.extended:

@@ -21,7 +21,7 @@ OURS = {
     "extended": EXTENDED,
 }
 ORIGINAL = "original"
-SHARED = {"full_stop", "held_out_share", "held_out_items"}  # what other methods take from `train`
+_SHARED = {"full_stop", "held_out_share", "held_out_items"}  # what other methods read of `train`
 
 Section = TypeVar("Section", bound=Settings)
 
@@ -68,6 +68,13 @@ class Recipe(Settings):
         """The method's own section."""
         return self.baseline or self.extended or self.train
 
+    def deciding(self, exclude_defaults: bool = False) -> dict[str, Any]:
+        """As a dictionary, without the settings of `train` that the method does not read."""
+        found = self.model_dump(exclude_defaults=exclude_defaults)
+        if self.own is not self.train:
+            found["train"] = self.train.model_dump(include=_SHARED)
+        return found
+
 
 def recipe(
     derived: Derived,
@@ -93,7 +100,7 @@ def recipe(
     if own:
         if derived.seat_words != "kept":
             raise ValueError("seat_words: this setting needs `like: weighted` or `unweighted`")
-        if unused := derived.train.keys() - SHARED:
+        if unused := derived.train.keys() - _SHARED:
             raise ValueError(
                 f"train.{min(unused)} has no effect on {like}, which has its own section"
             )

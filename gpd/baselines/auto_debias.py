@@ -18,8 +18,7 @@ class AutoDebias(Trainer):
 
     def __init__(self, job: Job, settings: FitSettings) -> None:
         super().__init__(job.paper(), settings)
-        encoded = job.lm.tokens.inner(job.phrases.phrase.tolist())
-        words = job.phrases[[len(ids) == 1 for ids in encoded]]
+        words = job.single_tokens()
         if len(words) < 2:
             raise InputError("auto-debias needs two phrases that are single tokens")
         lists = words.phrase.tolist(), job.attributes.tuples, job.words()

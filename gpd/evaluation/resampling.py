@@ -55,6 +55,15 @@ def divide(above: np.ndarray, spread: np.ndarray) -> np.ndarray:
     return above / np.where(spread > 1e-12, spread, np.inf)
 
 
+def mean_over_seeds(draws: np.ndarray) -> np.ndarray:
+    """[seed, draw] → [draw]. Several seeds add their mean's error, as Student's t."""
+    seeds, mean = len(draws), draws.mean(0)
+    if seeds > 1:
+        error = draws[:, 0].std(ddof=1) / np.sqrt(seeds)
+        mean[1:] += error * np.random.default_rng(0).standard_t(seeds - 1, len(mean) - 1)
+    return mean
+
+
 def interval(draws: np.ndarray) -> tuple[float, float]:
     """The central 95% of the resamples."""
     low, high = np.quantile(draws[1:], [0.025, 0.975])

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from gpd.evaluation.measure import Estimate
-from gpd.evaluation.resampling import interval
+from gpd.evaluation.resampling import interval, mean_over_seeds
 
 Verdict = Literal["fell", "within noise", "held", "unclear", "worse"]
 
@@ -25,16 +25,9 @@ class Change:
 
     @property
     def harm(self) -> np.ndarray:
-        """How much further from its ideal the figure stands, as draws.
-
-        The resamples of the test are paired. Several seeds add their mean's error, as Student's t.
-        """
+        """How much further from its ideal the figure stands, as paired draws."""
         distances = np.array([abs(e.draws - e.ideal) for e in self.after])
-        draws = distances.mean(0) - abs(self.before.draws - self.before.ideal)
-        if (seeds := len(self.after)) > 1:
-            error = distances[:, 0].std(ddof=1) / np.sqrt(seeds)
-            draws[1:] += error * np.random.default_rng(0).standard_t(seeds - 1, len(draws) - 1)
-        return draws
+        return mean_over_seeds(distances) - abs(self.before.draws - self.before.ideal)
 
     @property
     def verdict(self) -> Verdict:

@@ -11,7 +11,6 @@ from gpd.evaluation.embargo import Embargo
 from gpd.extended.material import read_material
 from gpd.extended.objective import Extended
 from gpd.extended.settings import ExtendedSettings
-from gpd.lexicon import Attributes
 from gpd.method import Job, Method
 
 
@@ -21,13 +20,7 @@ def usable_phrases(phrases: pd.DataFrame, embargo: Embargo) -> pd.DataFrame:
 
 def build(job: Job, settings: ExtendedSettings) -> Extended:
     embargo, groups = Embargo(job.inputs), job.attributes.groups
-    tuples = tuple(row for row in job.attributes.tuples if all(map(embargo.allows, row)))
-    kept = replace(
-        job,
-        phrases=usable_phrases(job.phrases, embargo),
-        prompts=job.prompts[job.prompts.prompt.map(embargo.allows)],
-        attributes=Attributes(groups, tuples),
-    )
+    kept = replace(job.only(embargo.allows), phrases=usable_phrases(job.phrases, embargo))
     try:
         paper = kept.paper()
     except InputError as error:

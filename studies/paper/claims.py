@@ -80,17 +80,17 @@ def phrases(results: Results) -> pd.DataFrame:
     return _table(rows)
 
 
-def ability(results: Results, variant: str = "weighted") -> pd.DataFrame:
+def ability(results: Results) -> pd.DataFrame:
     old, new = paper.glue(results.source("distilbert")).values()
     published = np.mean([float(old[task][:4]) - float(new[task][:4]) for task in _AVERAGED])
-    loss = glue_loss(results, variant)
+    loss = glue_loss(results, "weighted")
     rows = {
         "DistilBERT, loss in GLUE": _row(
             f"{published:+.3f}", loss, keeps, GLUE_MARGIN, "+z.3f", "task"
         )
     }
     for model, name in MODELS.items():
-        logs = change(results, model, variant, ORIGINAL, metric("wikitext_perplexity", log=True))
+        logs = change(results, model, "weighted", ORIGINAL, metric("wikitext_perplexity", log=True))
         rows[f"{name}, rise in perplexity"] = _row(
             "not reported", logs and logs.map(math.expm1), keeps, PERPLEXITY_MARGIN, "+z.0%"
         )

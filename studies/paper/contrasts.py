@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import t
 
-from gpd.evaluation.resampling import interval
+from gpd.evaluation.resampling import interval, mean_over_seeds
 
 Verdict = Literal["reproduced", "not reproduced", "not decidable at this budget"]
 LEAST_REPEATS = 3
@@ -42,11 +42,7 @@ def difference(ours: Mapping[int, np.ndarray], theirs: Mapping[int, np.ndarray])
     seeds = sorted(ours.keys() & theirs.keys())
     if not seeds:
         return None
-    gaps = np.array([ours[seed] - theirs[seed] for seed in seeds])
-    draws = gaps.mean(0)
-    if len(seeds) > 1:
-        error = gaps[:, 0].std(ddof=1) / np.sqrt(len(seeds))
-        draws[1:] += error * np.random.default_rng(0).standard_t(len(seeds) - 1, len(draws) - 1)
+    draws = mean_over_seeds(np.array([ours[seed] - theirs[seed] for seed in seeds]))
     return Finding(float(draws[0]), *interval(draws), len(seeds))
 
 

@@ -9,6 +9,7 @@ from gpd.files import read_table
 from gpd.glue import scores as glue_scores
 from gpd.project import Run
 from gpd.report.scores import rounded
+from gpd.report.tables import over_seeds
 from studies.paper.plan import RESULTS, read_plan
 from studies.paper.records import Record, read_record
 
@@ -53,6 +54,4 @@ class Results:
 
 def cell(values: pd.Series, spec: str = ".2f") -> str:
     """The mean over the seeds, with their standard deviation if there are several."""
-    if values.empty:
-        return NOT_RUN
-    return f"{values.mean():{spec}}" + (f" ± {values.std():{spec}}" if len(values) > 1 else "")
+    return NOT_RUN if values.empty else over_seeds(values, spec)
