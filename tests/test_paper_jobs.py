@@ -7,7 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from gpd.errors import InputError
-from gpd.files import read_json, write_json
+from gpd.files import read_json, read_table, write_json
 from gpd.lexicon import read_attributes, read_list
 from gpd.wikipedia.pages import read_pages
 from studies.paper import __main__ as study
@@ -55,6 +55,7 @@ def test_records_count_until_a_setting_that_decides_them_changes(root):
         ([{"stage": "train"}], "part 1: stage must be"),
         (PARTS[1:], "part 1: tiny needs a prompts part"),
         ([*PARTS, PARTS[1]], "part 4: an earlier part has evaluate/tiny-weighted-0"),
+        ([PARTS[0], PARTS[1] | {"published_prompts": "mine.txt"}], "part 2: .* has no mine.txt"),
         ([PARTS[0], {"stage": "evaluate", "train": {"steps": 3}}], "part 2: train.steps is not"),
     ],
 )
@@ -73,6 +74,13 @@ def test_pages_taken_from_a_dump_keep_their_links(tmp_path):
     assert (art.title, str(art.revision), list(art.phrases)) == ("Art", "7", ["oil paint", "ink"])
 
 
+def test_published_prompts_are_cut_to_the_searchs_length(tmp_path):
+    (tmp_path / "theirs.txt").write_text("null\nworks in\nis good at\n")
+    inputs.write_prompts(tmp_path / "theirs.txt", 2, tmp_path / "prompts.tsv")
+    found = read_table(tmp_path / "prompts.tsv")
+    assert found.to_numpy().tolist() == [["null", 1, 0], ["works in", 2, 0]]
+
+
 def test_the_public_lists_start_with_the_authors_search_pairs(tmp_path):
     theirs = read_attributes(public("authors/search-pairs.tsv"))
     inputs.write_inputs(folder := tmp_path / "public", MIRROR)
@@ -87,7 +95,9 @@ def test_a_study_goes_on_from_its_records_on_a_new_machine(root, monkeypatch):
     public("glue/WNLI/train.tsv")
     monkeypatch.setenv("GPD_MIRROR", str(MIRROR))
     edit(root, {"evaluate.measures": ["seat", "perplexity"]})
-    jobs = plan(root)
+    theirs = {"variants": ["theirs"], "derived": {"theirs": {"like": "weighted"}}}
+    theirs |= {"stage": "evaluate", "published_prompts": "authors/prompts-distilbert.txt"}
+    jobs = plan(root, [*PARTS[:2], theirs, PARTS[2]])
     study.run_jobs(root, jobs[:3])
     shutil.rmtree(root / ".study")
     study.run_jobs(root, jobs)
@@ -101,4 +111,6 @@ def test_a_study_goes_on_from_its_records_on_a_new_machine(root, monkeypatch):
     results = Results(root)
     assert {"seat_avg", "jsd_after", "glue_wnli_capped"} < set(results.summary["tiny-weighted-0"])
     [whole], [without] = (results.seeds("tiny", v).values() for v in PARTS[1]["variants"])
+    [published] = results.seeds("tiny", "theirs").values()
+    assert published.about["texts"]["prompts"] == 100 * jobs[0].settings["search"]["length"]
     assert any(whole.about["seat_words"].values()) and not any(without.about["seat_words"].values())

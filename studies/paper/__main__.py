@@ -6,9 +6,10 @@ from pathlib import Path
 
 from gpd.errors import InputError
 from gpd.project import Project
+from gpd.public import fetch
 from gpd.runner import run_notebook
 from studies.paper import records
-from studies.paper.inputs import write_inputs
+from studies.paper.inputs import write_inputs, write_prompts
 from studies.paper.plan import FILE, RESULTS, Job, read_plan
 from studies.workspace import lay_out, repro, write_params
 
@@ -25,6 +26,9 @@ def run_jobs(root: Path, jobs: list[Job]) -> None:
         for search in jobs:
             if search.stage == "prompts" and search.done:
                 records.restore(search, project)
+        if name := job.settings.get("published_prompts"):
+            published, longest = fetch(name, Project(root).mirror), project.params.search.length
+            write_prompts(published, longest, project.prompts(job.run.model))
         repro(root, work, *job.targets)
         records.keep(job, project)
 

@@ -5,8 +5,10 @@ import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pandas as pd
+
 from benchmarks.workload import SEARCH_PAIRS
-from gpd.files import replacing
+from gpd.files import replacing, write_table
 from gpd.lexicon import read_lines
 from gpd.public import fetch, pins
 
@@ -40,6 +42,13 @@ def write_inputs(folder: Path, mirror: Path | None) -> None:
             for name in pins():
                 if name.startswith(f"{PAGES}{topic}/"):
                     shutil.copyfile(fetch(name, mirror), pages / Path(name).name)
+
+
+def write_prompts(published: Path, longest: int, target: Path) -> None:
+    """Others' prompts, in the form of a search's result. Training does not need their scores."""
+    prompts = pd.DataFrame({"prompt": read_lines(published)})
+    prompts = prompts.assign(length=prompts.prompt.str.split().str.len(), score=0.0)
+    write_table(target, prompts[prompts.length <= longest])
 
 
 def attribute_pairs(male: list[str], female: list[str]) -> list[tuple[str, ...]]:

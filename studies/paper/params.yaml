@@ -29,7 +29,17 @@ parts:
     variants: [released, random-prompts, no-seat-words, seeds-only]
     evaluate: *quick
 
-  # Does the budget decide the result? These have no part in the verdicts.
+  - {stage: prompts, models: [bert]}
+  - {stage: evaluate, models: [bert]}
+
+  # Do our search or our budget decide the result? These have no part in the verdicts.
+  - stage: evaluate
+    models: [distilbert]
+    variants: [authors-prompts]
+    derived: {authors-prompts: {like: weighted}}
+    published_prompts: authors/prompts-distilbert.txt
+    evaluate: *quick
+  - {stage: evaluate, models: [distilbert], variants: [random-prompts], seeds: [1, 2], evaluate: *quick}
   - stage: evaluate
     models: [distilbert]
     variants: [higher-rate, more-steps]
@@ -37,9 +47,6 @@ parts:
       higher-rate: {like: weighted, train: {learning_rate: 5.0e-5}}
       more-steps: {like: weighted, train: {max_steps: 500, check_every: 100}}
     evaluate: *quick
-
-  - {stage: prompts, models: [bert]}
-  - {stage: evaluate, models: [bert]}
 
   - {stage: prompts, models: [albert]}
   # ALBERT's perplexity doubles at the shipped 150 steps (docs/extended.md).

@@ -12,8 +12,9 @@ from gpd.errors import InputError
 from gpd.files import read_json
 from gpd.params import Params
 from gpd.project import Run
+from gpd.public import pins
 from gpd.schema import explain
-from gpd.variants import ORIGINAL, SHARED, merged
+from gpd.variants import ORIGINAL, merged
 from studies.workspace import read_yaml
 
 FILE = Path("studies/paper/params.yaml")
@@ -58,6 +59,9 @@ def read_plan(root: Path) -> list[Job]:
             raise InputError(f"{where}: stage must be prompts, evaluate or glue, not {stage}")
         raw = merged(base, part)
         del raw["stage"]
+        published = raw.pop("published_prompts", None)
+        if published is not None and published not in pins():
+            raise InputError(f"{where}: published_prompts: gpd/public.tsv has no {published}")
         try:
             params = Params.model_validate(raw)
         except ValidationError as error:
@@ -70,6 +74,8 @@ def read_plan(root: Path) -> list[Job]:
                 if (search := jobs.get(f"prompts/{run.model}")) is None:
                     raise InputError(f"{where}: {run.model} needs a prompts part before this one")
                 settings["prompts"] = search.settings
+                if published:
+                    settings["published_prompts"] = published
             folder = root / RESULTS / "records" / name
             jobs.setdefault(name, Job(stage, run, task, raw, settings, folder))
     return list(jobs.values())
@@ -96,7 +102,5 @@ def _settings(stage: str, params: Params, run: Run) -> dict[str, Any]:
         sections = sections | {"search", "corpus"}
     found = params.model_dump(include=sections, exclude={"glue": {"tasks"}}, exclude_defaults=True)
     if recipe:
-        found["recipe"] = recipe.model_dump(exclude_defaults=True)
-        if recipe.own is not recipe.train:
-            found["recipe"]["train"] = recipe.train.model_dump(include=SHARED)
+        found["recipe"] = recipe.deciding(exclude_defaults=True)
     return {"source": params.sources[run.model]} | found

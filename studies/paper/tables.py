@@ -24,7 +24,11 @@ ABLATIONS = {
     "released": "The released loss",
     "no-seat-words": "No SEAT words",
 }
-HARDER = {"higher-rate": "Five times the rate", "more-steps": "Up to five times the steps"}
+CHECKS = {
+    "authors-prompts": "The authors' own prompts",
+    "higher-rate": "Five times the rate",
+    "more-steps": "Up to five times the steps",
+}
 BIAS = {
     "seat_mean_avg": ("SEAT, token mean", ".2f"),
     "held_out_avg": ("Held-out tests", ".2f"),
@@ -159,7 +163,7 @@ def training(results: Results) -> pd.DataFrame:
     """How far each run got with its own loss."""
     rows = {}
     for model, name in MODELS.items():
-        for variant in dict.fromkeys([*methods(model)[1:], *ABLATIONS, *HARDER]):
+        for variant in dict.fromkeys([*methods(model)[1:], *ABLATIONS, *CHECKS]):
             before, after, *seconds = (
                 results.values(model, variant, metric)
                 for metric in ("loss_before", "loss_after", "set_up_seconds", "train_seconds")
