@@ -32,6 +32,10 @@ parts:
   - {stage: prompts, models: [bert]}
   - {stage: evaluate, models: [bert]}
 
+  - {stage: prompts, models: [albert]}
+  # ALBERT's perplexity doubles at the shipped 150 steps (docs/extended.md).
+  - {stage: evaluate, models: [albert], extended: {max_steps: 50}}
+
   # Do our search or our budget decide the result? These have no part in the verdicts.
   - stage: evaluate
     models: [distilbert]
@@ -47,10 +51,6 @@ parts:
       higher-rate: {like: weighted, train: {learning_rate: 5.0e-5}}
       more-steps: {like: weighted, train: {max_steps: 500, check_every: 100}}
     evaluate: *quick
-
-  - {stage: prompts, models: [albert]}
-  # ALBERT's perplexity doubles at the shipped 150 steps (docs/extended.md).
-  - {stage: evaluate, models: [albert], extended: {max_steps: 50}}
 
   - {stage: evaluate, models: [distilbert, bert], variants: [auto-debias, context-debias, fairfil]}
 
