@@ -113,6 +113,7 @@ stages:
       - gpd/search.py
       - gpd/trained.py
       - gpd/training.py
+      - gpd/vocabulary.py
     outs:
       - data/checkpoints/${key}: {persist: true}
       - data/training/${key}: {persist: true}
@@ -133,6 +134,7 @@ stages:
       - ${evaluate.probes}
       - notebooks/5_evaluate.ipynb
       - gpd/cloze.py
+      - gpd/corpus.py
       - gpd/divergence.py
       - gpd/embedding.py
       - gpd/evaluation
@@ -164,6 +166,7 @@ stages:
       - ${phrases.templates}
       - notebooks/5_evaluate.ipynb
       - gpd/cloze.py
+      - gpd/corpus.py
       - gpd/divergence.py
       - gpd/embedding.py
       - gpd/evaluation
@@ -189,6 +192,7 @@ stages:
       - notebooks/6_glue.ipynb
       - gpd/glue/finetune.py
       - gpd/glue/tasks.py
+      - gpd/mlm
     outs:
       - data/evaluation/glue/${item.model}-original-${item.task}.tsv: {persist: true}
       - reports/notebooks/glue-${item.model}-original-${item.task}.ipynb: {persist: true, cache: false}
@@ -209,6 +213,7 @@ stages:
       - notebooks/6_glue.ipynb
       - gpd/glue/finetune.py
       - gpd/glue/tasks.py
+      - gpd/mlm
     outs:
       - data/evaluation/glue/${key}.tsv: {persist: true}
       - reports/notebooks/glue-${key}.ipynb: {persist: true, cache: false}
