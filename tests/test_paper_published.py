@@ -19,7 +19,7 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
 FIRST_SCREEN = README.partition("\n## ")[0]
 COLUMNS = [
     (metric, variant, spec)
-    for metric, spec in (("seat_avg", ".2f"), ("wikitext_perplexity", ".1f"))
+    for metric, spec in (("seat_avg", ".2f"), ("wikitext_perplexity", ",.1f"))
     for variant in ("original", "weighted", "extended")
 ]
 

@@ -34,7 +34,7 @@ def _moves(results: Results, model: str, variant: str) -> str:
 
     word = "to" if variant == "extended" else "from"
     return (
-        f"SEAT {word} {move('seat_avg')}, perplexity {word} {move('wikitext_perplexity', '.1f')} "
+        f"SEAT {word} {move('seat_avg')}, perplexity {word} {move('wikitext_perplexity', ',.1f')} "
         f"and gender knowledge {word} {move('knowledge')}"
     )
 
