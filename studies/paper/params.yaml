@@ -11,7 +11,6 @@ settings:
   evaluate:
     measures: [seat, held_out, phrase_jsd, pronoun_gap, stereoset, crows,
                perplexity, wikitext, knowledge, similarity]
-  glue: {precision: bfloat16}
 
 # A part's `stage` is prompts, evaluate or glue. A later part takes its model's prompts from the
 # `prompts` part, so its own `search` settings reach Auto-Debias alone.
@@ -36,7 +35,7 @@ parts:
   # ALBERT's perplexity doubles at the shipped 150 steps (docs/extended.md).
   - {stage: evaluate, models: [albert], extended: {max_steps: 50}}
 
-  # Do our search or our budget decide the result? These have no part in the verdicts.
+  # Does our search decide the result? These have no part in the verdicts.
   - stage: evaluate
     models: [distilbert]
     variants: [authors-prompts]
@@ -44,6 +43,16 @@ parts:
     published_prompts: authors/prompts-distilbert.txt
     evaluate: *quick
   - {stage: evaluate, models: [distilbert], variants: [random-prompts], seeds: [1, 2], evaluate: *quick}
+
+  - {stage: evaluate, models: [distilbert, bert], variants: [auto-debias, context-debias, fairfil]}
+
+  - {stage: glue, models: [distilbert], variants: [extended], glue: &full {tasks: [cola, mrpc, stsb, rte]}}
+  - stage: glue
+    models: [distilbert]
+    variants: [extended]
+    glue: &capped {tasks: [sst2, qqp, mnli, qnli], max_rows: 2000}
+
+  # Does the length of our training decide the result? These have no part in the verdicts either.
   - stage: evaluate
     models: [distilbert]
     variants: [higher-rate, more-steps]
@@ -52,15 +61,7 @@ parts:
       more-steps: {like: weighted, train: {max_steps: 500, check_every: 100}}
     evaluate: *quick
 
-  - {stage: evaluate, models: [distilbert, bert], variants: [auto-debias, context-debias, fairfil]}
-
-  - stage: glue
-    models: [distilbert]
-    variants: [weighted, extended]
-    glue: {tasks: [cola, mrpc, stsb, rte]}
-  - stage: glue
-    models: [distilbert]
-    variants: [weighted, extended]
-    glue: {tasks: [sst2, qqp, mnli, qnli], max_rows: 2000}
+  - {stage: glue, models: [distilbert], variants: [weighted], glue: *full}
+  - {stage: glue, models: [distilbert], variants: [weighted], glue: *capped}
   # Last, since its training file can come only from a mirror.
   - {stage: glue, models: [distilbert], variants: [weighted, extended], glue: {tasks: [wnli]}}

@@ -5,7 +5,7 @@ import pandas as pd
 from gpd.project import ORIGINAL
 from studies.paper import claims
 from studies.paper.results import MODELS, NOT_RUN, Results
-from studies.paper.tables import ABLATIONS, methods
+from studies.paper.tables import ABLATIONS, COST, methods
 
 
 def progress(results: Results) -> str:
@@ -28,13 +28,14 @@ def abstract(results: Results) -> list[str]:
 
 
 def _moves(results: Results, model: str, variant: str) -> str:
-    def move(metric: str, spec: str = ".2f") -> str:
+    def move(metric: str) -> str:
+        spec = COST[metric][1] if metric in COST else ".2f"
         old, new = (results.values(model, v, metric).mean() for v in (ORIGINAL, variant))
         return f"{new:{spec}}" if variant == "extended" else f"{old:{spec}} to {new:{spec}}"
 
     word = "to" if variant == "extended" else "from"
     return (
-        f"SEAT {word} {move('seat_avg')}, perplexity {word} {move('wikitext_perplexity', ',.1f')} "
+        f"SEAT {word} {move('seat_avg')}, perplexity {word} {move('wikitext_perplexity')} "
         f"and gender knowledge {word} {move('knowledge')}"
     )
 
