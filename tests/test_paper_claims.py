@@ -81,12 +81,12 @@ def test_the_tables_show_what_was_not_run_and_what_was_capped(planted):
     first, second = tables.table_1(planted), tables.table_2(planted)
     assert first.loc[("DistilBERT", "ours", "weighted"), "SEAT-6b"] == "0.41 ± 0.01"
     assert set(first.loc[("ALBERT", "ours", "weighted")]) == {"not run", "–"}
-    assert second.loc["QNLI", "ours"].tolist()[1:] == [
+    assert second.loc["QNLI", "Ours: weighted":].tolist() == [
         "0.750",
         "not run",
         "capped, 9 training rows",
     ]
-    assert second.loc["RTE", ("ours", "data")] == "in full"
+    assert second.loc["RTE", "Our data"] == "in full"
     assert "not finished" in sentences.progress(planted)
 
 

@@ -104,16 +104,19 @@ def measures(results: Results, shown: dict[str, tuple[str, str]]) -> pd.DataFram
 def table_2(results: Results) -> pd.DataFrame:
     """A row for each task, since its caveats need room."""
     rows, published = {}, paper.glue(results.source("distilbert"))
+    variants = ORIGINAL, "weighted", "extended"
     for task in paper.GLUE_TASKS:
-        row, caveats = {("the paper's", m): cells[task] for m, cells in published.items()}, NOT_RUN
-        for variant in (ORIGINAL, "weighted", "extended"):
-            row["ours", variant] = NOT_RUN
+        row, caveats = [cells[task] for cells in published.values()], NOT_RUN
+        for variant in variants:
+            text = NOT_RUN
             if (found := results.glue.get((Run("distilbert", variant, 0), task))) is not None:
                 figures = glue_scores.figures(task, found).values()
-                row["ours", variant] = "/".join(f"{figure:z.3f}" for figure in figures)
+                text = "/".join(f"{figure:z.3f}" for figure in figures)
                 caveats = glue_scores.caveats(task, found) or "in full"
-        rows[TASKS[task].folder] = row | {("ours", "data"): caveats}
-    return pd.DataFrame(rows).T
+            row.append(text)
+        rows[TASKS[task].folder] = [*row, caveats]
+    theirs = ["The paper: original", "The paper: debiased"]
+    return pd.DataFrame(rows, [*theirs, *(f"Ours: {v}" for v in variants), "Our data"]).T
 
 
 def beside_the_method(results: Results, variants: dict[str, str]) -> pd.DataFrame:
