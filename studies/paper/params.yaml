@@ -11,7 +11,6 @@ settings:
   evaluate:
     measures: [seat, held_out, phrase_jsd, pronoun_gap, stereoset, crows,
                perplexity, wikitext, knowledge, similarity]
-  glue: {precision: bfloat16}  # float32 is faster on a processor without this type
 
 # A part's `stage` is prompts, evaluate or glue. A later part takes its model's prompts from the
 # `prompts` part, so its own `search` settings reach Auto-Debias alone.
