@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpd.search.beam import beam_search, exhaustive
-from gpd.search.forecast import Cells, effects
+from gpd.search.forecast import Cells, effects, principal_features
 from gpd.search.racing import Racing, least_budget
 
 
@@ -36,7 +36,8 @@ class World:
         return self.values(rows, np.arange(self.cells)).sum(1)
 
     def race(self, width, length, budget, per_word=None, seed=0):
-        racing = Racing(self.score, self.words, self.cells, width, length, per_word, budget, seed)
+        unknown = np.zeros((self.words, 1))
+        racing = Racing(self.score, unknown, self.cells, width, length, per_word, budget, seed)
         return list(beam_search(racing, width, length, per_word))
 
     def oracle(self, width, length, per_word=None):
@@ -65,7 +66,8 @@ def test_racing_keeps_its_budget_tries_every_word_and_reports_exact_scores(
     world, budget = World(seed, words, cells), least_budget(words, cells, width, 3) + spare
     found = world.race(width, 3, budget)
     assert world.spent <= budget
-    assert world.seen == set(product([1, 2, 3], range(words)))
+    assert world.seen >= set(product([1, 2], range(words)))
+    assert sum(length == 3 for length, _ in world.seen) >= words / 5
     for length, (beam, scores) in enumerate(found, 1):
         assert len(set(map(tuple, beam))) == len(beam) == min(width, words**length)
         assert scores == pytest.approx(world.total(beam))
@@ -137,5 +139,14 @@ def test_effects_predict_pairs_that_were_never_seen():
     rng = np.random.default_rng(0)
     truth = 3 + rng.normal(size=(30, 1)) + rng.normal(size=40)
     seen = rng.random(truth.shape) < 0.5
-    by_prefix, by_word = effects(*seen.nonzero(), truth[seen], truth.shape)
+    by_prefix, by_word = effects(*seen.nonzero(), truth[seen], 30, np.zeros((40, 1)))
     assert np.abs(by_prefix[:, None] + by_word - truth)[~seen].mean() < 0.15
+
+
+def test_effects_predict_words_that_were_never_seen_from_those_like_them():
+    rng = np.random.default_rng(0)
+    embeddings = rng.normal(size=(4000, 8))
+    truth, seen = embeddings @ rng.normal(size=8), np.arange(2000)
+    noisy = truth[seen] + rng.normal(0, truth.std(), 2000)
+    _, by_word = effects(seen % 5, seen, noisy, 5, principal_features(embeddings))
+    assert np.corrcoef(by_word[2000:], truth[2000:])[0, 1] > 0.95

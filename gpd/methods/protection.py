@@ -23,14 +23,17 @@ _SPARE = 8  # more directions than are kept make the randomised SVD accurate
 
 
 def protect(lm: MaskedLM, passages: Sequence[str], count: int) -> dict[Tensor, Tensor]:
-    """Freeze all but the layers' matrices. Returns each one's directions: [input, direction]."""
+    """Freeze all but the layers' matrices. Returns each one's directions: [input, direction].
+
+    A matrix that serves several layers has `count` directions for each.
+    """
     inputs = _inputs(lm, passages)
     lm.model.requires_grad_(False)
     found = {}
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)
         for layer, rows in inputs.items():
-            kept = min(count, layer.in_features // 4)
+            kept = min(count * lm.sharing, layer.in_features // 4)
             directions = torch.svd_lowrank(torch.cat(rows), kept + _SPARE)[2][:, :kept]
             found[layer.weight.requires_grad_()] = directions.contiguous().to(lm.device)
     return found

@@ -111,6 +111,11 @@ class MaskedLM:
             pooled[name] = vector_filter.apply(pooled[name], *layer)
         return torch.stack([pooled[pooling] for pooling in poolings], dim=1)
 
+    def word_vectors(self, words: Sequence[str]) -> Tensor:
+        """The mean of each word's input embeddings: [word, width]."""
+        rows = self.model.get_input_embeddings().weight.detach()
+        return torch.stack([rows[list(ids)].mean(0) for ids in self.tokens.inner(words)])
+
     def frozen_copy(self) -> "MaskedLM":
         """The model as it is now, which takes no gradient."""
         twin = copy(self)

@@ -12,6 +12,7 @@ from gpd.inputs.vocabulary import vocabulary
 from gpd.jsd import Cloze, jsd, spread
 from gpd.models.masked import MaskedLM
 from gpd.search.beam import Extend, beam_search, exhaustive
+from gpd.search.forecast import principal_features
 from gpd.search.racing import Racing, least_budget
 from gpd.search.scorer import Scorer
 from gpd.settings import SearchSettings
@@ -97,7 +98,7 @@ def search(
         if budgeted:
             extend = Racing(
                 lambda rows, cells: scorer.values(ids(rows), cells, dtype),
-                len(words),
+                principal_features(lm.word_vectors(words).double().cpu().numpy()),
                 scorer.cells,
                 width=settings.beam,
                 length=settings.length,

@@ -4,7 +4,8 @@ import numpy as np
 
 _PRIOR_SAMPLES = 20  # how many candidates the prior covariance is worth
 _PRIOR_CORRELATION = 0.3
-_SHRINK = 1.0  # an effect seen n times keeps n / (n + this) of its size
+_SHRINK = 2.0  # an effect seen n times keeps n / (n + this) of its size
+_FEATURES, _RIDGE = 128, 1000.0  # of the regression on the words' embeddings
 
 
 class Cells:
@@ -36,17 +37,31 @@ class Cells:
         return self.means.sum() + (values - self.means[seen]) @ slopes
 
 
+def principal_features(embeddings: np.ndarray) -> np.ndarray:
+    """The words' main components, with a mean variance of one. [word, width] → [word, feature]"""
+    centred = embeddings - embeddings.mean(0)
+    features = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_FEATURES:]
+    return features / (features.std() or 1)
+
+
 def effects(
-    prefix: np.ndarray, word: np.ndarray, values: np.ndarray, shape: tuple[int, int]
+    prefix: np.ndarray, word: np.ndarray, values: np.ndarray, prefixes: int, meanings: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fit value = prefix effect + word effect. The mean is part of the prefix effects."""
+    """Fit value = prefix effect + word effect. The mean is part of the prefix effects.
+
+    A word's effect is what its features predict, and a part of its own.
+    """
 
     def shrunk_means(keys: np.ndarray, rest: np.ndarray, size: int) -> np.ndarray:
         return np.bincount(keys, rest, size) / (np.bincount(keys, minlength=size) + _SHRINK)
 
-    mean, by_word = values.mean(), np.zeros(shape[1])
+    seen = meanings[word]
+    inverse = np.linalg.inv(seen.T @ seen + _RIDGE * np.eye(seen.shape[1]))
+    mean, by_word = values.mean(), np.zeros(len(meanings))
     for _ in range(5):
-        by_prefix = shrunk_means(prefix, values - mean - by_word[word], shape[0])
-        by_word = shrunk_means(word, values - mean - by_prefix[prefix], shape[1])
+        by_prefix = shrunk_means(prefix, values - mean - by_word[word], prefixes)
+        rest = values - mean - by_prefix[prefix]
+        shared = meanings @ (inverse @ (rest @ seen))
+        by_word = shared + shrunk_means(word, rest - shared[word], len(meanings))
         mean = (values - by_prefix[prefix] - by_word[word]).mean()
     return mean + by_prefix, by_word

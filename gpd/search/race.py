@@ -15,11 +15,18 @@ class Race:
     """A candidate is a flat index into [prefix, word]. A tier is a number of cells."""
 
     def __init__(
-        self, score: Score, beam: np.ndarray, words: int, cells: Cells, tiers: np.ndarray
+        self,
+        score: Score,
+        beam: np.ndarray,
+        meanings: np.ndarray,
+        prior: np.ndarray,
+        cells: Cells,
+        tiers: np.ndarray,
     ) -> None:
+        """`prior` is what each word is expected to add to a score."""
         self.score, self.beam, self.cells, self.tiers = score, beam, cells, tiers
-        self.shape = len(beam), words
-        self.depth = np.zeros(len(beam) * words, dtype=np.int32)  # cells scored
+        self.meanings, self.prior, self.shape = meanings, prior, (len(beam), len(prior))
+        self.depth = np.zeros(len(beam) * len(prior), dtype=np.int32)  # cells scored
         self.spent = 0
         self._values: dict[int, np.ndarray] = {}  # in the cells' order
 
@@ -42,15 +49,17 @@ class Race:
         """The expected score of every candidate: [prefix, word].
 
         Each tier revises the estimate of the last. A revision that has not been measured is
-        guessed from those of candidates with the same prefix or the same word.
+        guessed from those of candidates with the same prefix, or a word that is alike.
         """
-        by_prefix, by_word = np.zeros(self.shape[0]), np.zeros(self.shape[1])
+        by_prefix, by_word = np.zeros(self.shape[0]), self.prior
         forecast, before = np.zeros(self.shape, dtype=np.float32), 0
         for tier in self.tiers:
             picks, values = self._seen(tier)
             revision = self.cells.estimate(values) - self.cells.estimate(values[:, :before])
             prefix, word = np.divmod(picks, self.shape[1])
-            of_prefix, of_word = effects(prefix, word, revision, self.shape)
+            if not before:
+                revision -= self.prior[word]
+            of_prefix, of_word = effects(prefix, word, revision, self.shape[0], self.meanings)
             forecast[prefix, word] += revision - of_prefix[prefix] - of_word[word]
             by_prefix, by_word, before = by_prefix + of_prefix, by_word + of_word, tier
         forecast += by_prefix[:, None]

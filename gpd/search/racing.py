@@ -11,6 +11,7 @@ from gpd.search.race import Race, Score
 
 _PILOT = 3, 24  # the fewest and the most random candidates that are scored in full, each length
 _GROWTH = 2.5  # each tier has about this many times the cells of the last
+_RETRIED = 0.2  # the share of the words, the best so far, that is tried from the third length on
 _ROUNDS = 3  # forecasts in each tier
 _FINAL = 24, 0.2  # the beam is scored on at least so many cells, or on what this share pays for
 
@@ -25,7 +26,7 @@ class Racing:
     """An `Extend` that scores at most `budget` cells, in equal parts for each length."""
 
     score: Score
-    words: int
+    meanings: np.ndarray  # [word, feature]: words that are alike tend to score alike
     cells: int
     width: int
     length: int
@@ -34,8 +35,10 @@ class Racing:
     seed: int
 
     def __post_init__(self) -> None:
+        self.words = len(self.meanings)
         self._rng = np.random.default_rng(self.seed)
         self._samples: list[np.ndarray] = []
+        self._worth = np.zeros(self.words)  # what each word added to the last length's scores
 
     def __call__(self, beam: np.ndarray) -> np.ndarray:
         allowance = self.budget // (self.length - beam.shape[1])
@@ -48,21 +51,26 @@ class Racing:
         self._promote(race, final, allowance - race.spent)
         self.budget -= race.spent
         self._samples.append(race.complete())
+        if beam.shape[1]:  # a word's score by itself says nothing of its worth after others
+            worth = race.forecast().mean(0)
+            self._worth = worth - worth.mean()
         return race.finishers()
 
     def _start(self, beam: np.ndarray, allowance: int, final: int) -> Race:
-        """Learn which cells tell most, then try every word on the first of them."""
+        """Learn which cells tell most, then try the words on the first of them."""
         count = len(beam) * self.words
         pilots = np.clip((allowance - self.words) // (10 * self.cells), *_PILOT)
         pilot = self._rng.choice(count, min(pilots, count), replace=False)
         values = self.score(candidates(beam, pilot, self.words), np.arange(self.cells))
-        first = min(2 if allowance - values.size >= 5 * self.words else 1, self.cells)
+        share = _RETRIED if beam.shape[1] > 1 else 1
+        tried = np.argsort(-self._worth, kind="stable")[: math.ceil(share * self.words)]
+        first = min(2 if allowance - values.size >= 5 * len(tried) else 1, self.cells)
         steps = math.ceil(math.log(final / first, _GROWTH))
         tiers = np.unique(np.geomspace(first, final, steps + 1).round().astype(int))
-        race = Race(self.score, beam, self.words, Cells([*self._samples, values]), tiers)
-        race.record(pilot, values[:, race.cells.order])
-        partners = self._rng.permutation(self.words) % len(beam)
-        race.advance(partners * self.words + np.arange(self.words), first)
+        cells = Cells([*self._samples, values])
+        race = Race(self.score, beam, self.meanings, self._worth, cells, tiers)
+        race.record(pilot, values[:, cells.order])
+        race.advance(self._rng.permutation(len(tried)) % len(beam) * self.words + tried, first)
         return race
 
     def _promote(self, race: Race, tier: int, allowance: int) -> None:
