@@ -3,7 +3,7 @@ BENCH ?= quick
 STUDY ?= distilbert
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test bench study paper paper-report install
+.PHONY: run test bench study attributes paper paper-report install
 
 run: install
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
@@ -21,6 +21,9 @@ bench: install
 
 study: install
 	.venv/bin/python -m studies $(STUDY)
+
+attributes: install
+	.venv/bin/python -m studies.attributes
 
 paper: install
 	.venv/bin/python -m studies.paper

@@ -19,7 +19,9 @@ compute:  # changing these reruns nothing
 
 mirror: null  # a folder of the public data that gpd/public.tsv lists; null to download it
 
-attributes: data/lexicon/attributes.tsv  # a header of group names, then one tuple a row
+# A table (a header of group names, then one tuple a row), the name of a shipped one (gender, race,
+# religion, age or nationality), or a list of several.
+attributes: data/lexicon/attributes.tsv
 
 topics:  # the paper's seeds; `pages` are the titles that the wikipedia source fetches
   math:
@@ -74,26 +76,27 @@ train:  # the paper's method: `weighted` and `unweighted`
   held_out_items: 60     # most items scored in a check
   full_stop: true
 
-extended:  # docs/extended.md explains it. It shares train's full_stop and held_out_*
-  lexicon: data/lexicon/extended
+extended:  # docs/extended.md explains it. It shares train's text and held_out_share
+  lexicon: data/lexicon/extended  # English sentences and words; for another language it writes its own
+  hold_back: false  # true drops your phrases and rows that have a word of a test, as our studies do
   words: 25000  # frequent words, among which it finds the skewed ones
-  erasure: 1.0  # how much of a neutral word's skew is taken out of its embedding; 0 for none
+  erasure: 1.8  # how many times its skew is taken out of a neutral word's embedding; 0 for none
   terms:        # the weights of the loss; 0 turns a term off
-    prompts: 0.3    # the groups agree on the phrases, after the searched prompts
-    subjects: 1.0   # a masked person is as likely to be of one group as another
-    vectors: 0.5    # sentence vectors lose the direction that tells the groups apart
-    knowledge: 2.0  # a noun still fixes its pronoun
-    text: 1.0       # neutral text is predicted as before
-    anchor: 3.0     # sentence vectors stay as they were in every other direction
-  sharpen: 1.6  # the power to which the knowledge term raises the right pronoun's odds
-  layers: 2     # the last ones, which are trained
+    prompts: 50.0   # in the same sentence, the groups get the same neutral words
+    subjects: 5.0   # a masked person is as likely to be of one group as another
+    vectors: 2.0    # sentence vectors lose the directions that tell the groups apart
+    knowledge: 9.0  # words that belong to a group, such as "mosque" or "her", still go with it
+    text: 5.0       # all else is predicted as before
+    anchor: 10.0    # sentence vectors stay as they were in every other direction
+  sharpen: 2.0  # how far the knowledge term stretches the original's preferences
+  layers: 3     # the last ones, which are trained
   learning_rate: 1.0e-4  # at its peak
   weight_decay: 0.0
-  batch_size: 6          # examples in a step; each feeds every term
-  max_steps: 150
-  check_every: 50
+  batch_size: 4          # examples in a step; each feeds every term
+  max_steps: 160         # for each attribute
+  check_every: 80
   patience: 4
-  held_out_examples: 24
+  held_out_examples: 16  # for each attribute
 
 corpus: null  # running text for the baselines, one passage a line; null downloads WikiText-2's valid.txt
 
@@ -139,7 +142,7 @@ derived:  # more variants: a method, and what differs from it. List a name in `v
 
 evaluate:  # docs/measures.md says what each measure shows
   # These need a download, and are off: stereoset, crows, winobias, similarity, wikitext
-  measures: [seat, held_out, own_tests, phrase_jsd, pronoun_gap, balance, perplexity, knowledge, agreement]
+  measures: [groups, seat, held_out, own_tests, phrase_jsd, pronoun_gap, balance, perplexity, knowledge, agreement]
   only_relevant: true            # leave out the measures that do not suit the groups or the language
   split: final                   # or tuning: use that for as long as you are choosing settings
   probes: data/lexicon/probes    # the held-out tests and cloze probes of each split

@@ -11,17 +11,18 @@ from typing import Any
 import pandas as pd
 
 from gpd.inputs.links import COLUMNS
-from gpd.inputs.lists import describe_list, read_list
+from gpd.inputs.lists import describe_list, read_lines, read_list
 from gpd.inputs.reader import Inputs
 from gpd.inputs.rows import tidy
 from gpd.measures.scores import Comparison, Scores, rounded
 from gpd.measures.suite import Suite
 from gpd.methods import look_up, train
 from gpd.models.masked import MaskedLM, load_trainable
-from gpd.phrases import filter_phrases
+from gpd.phrases import choose, sift
 from gpd.pipeline.check import check
-from gpd.pipeline.handover import hand_over, workspace
+from gpd.pipeline.handover import hand_over, progress_in, workspace
 from gpd.pipeline.init import SHIPPED
+from gpd.report import findings
 from gpd.report.card import card
 from gpd.search import search
 from gpd.settings import Params, merged, read_yaml
@@ -33,55 +34,71 @@ from gpd.support.workers import Workers
 
 __all__ = ["InputError", "debias"]
 
-_PATHS = """mirror attributes corpus search.vocabulary train.text extended.lexicon
+_PATHS = """mirror corpus search.vocabulary train.text extended.lexicon
     evaluate.probes evaluate.own_tests evaluate.perplexity.text""".split()
 _PIPELINE_ONLY = """models variants seeds sources topics links glue compute.processes
     compute.machines phrases.per_seed phrases.templates phrases.ready""".split()
+_LEAST_PASSAGES = 20  # half are trained on, and half measured
 _NO_LINKS = pd.DataFrame(columns=COLUMNS)
 
 
 def debias(
     model: str | PathLike[str],
-    phrases: Iterable[str] | PathLike[str] | pd.DataFrame,
+    phrases: Iterable[str] | PathLike[str] | pd.DataFrame | None,
     out: str | PathLike[str],
     *,
     variant: str = "extended",
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
+    text: str | PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """Search prompts for these phrases, train, and measure the model before and after.
+    """Debias a model on these phrases, and measure it before and after.
 
-    `model` is a hub id or a folder. `phrases` are strings, the `Path` of a list, or a DataFrame
-    with a column `phrase`. The checkpoint and its card go to `out`, a new or empty folder.
-    `settings` is laid over the shipped `params.yaml`, with paths relative to the working folder.
-    Returns a row for each metric, with the columns `before` and `after`. Raises `InputError` for
-    bad input, and warns of phrases that it drops.
+    `model` is a hub id or a folder. `phrases` are strings, the `Path` of a list, a DataFrame with
+    a column `phrase`, or None for the shipped careers. The checkpoint and its card go to `out`, a
+    new or empty folder. `settings` is laid over the shipped `params.yaml`, with paths relative to
+    the working folder. `text` is a file of passages that the model must still predict.
+    Returns a row for each metric, with the columns `before` and `after`, and the verdict under
+    `attrs["verdict"]`. Raises `InputError` for bad input, and warns of phrases that it drops.
     """
-    out, listed = Path(out).resolve(), _listed(phrases)
+    out, listed = Path(out).resolve(), None if phrases is None else _listed(phrases)
     source = str(Path(model).resolve() if Path(model).exists() else model)
-    raw = merged(read_yaml(SHIPPED / "params.yaml"), _changes(settings or {}))
+    raw = merged(
+        read_yaml(SHIPPED / "params.yaml") | {"attributes": "gender"}, _changes(settings or {})
+    )
     raw |= {"models": ["model"], "sources": {"model": source}, "topics": {}}
     raw |= {"variants": [variant], "seeds": [seed]}
-    inputs = Inputs(params := validated(Params, raw, "settings: "), SHIPPED)
-    with workspace(out) as scratch:
-        for line in check(inputs):
-            if params.phrases.ready not in line:  # the caller's phrases take their place
-                print(line, file=sys.stderr)
+    params = validated(Params, raw, "settings: ")
+    inputs = Inputs(params, SHIPPED, listed, None if text is None else _passages(Path(text)))
+    searches = look_up(params, variant)[0].searches
+    with workspace(out) as scratch, progress_in(out) as state:
+        print(*check(inputs, searches), sep="\n", file=sys.stderr)
         workers, suite = Workers.join(params.compute.device), Suite(inputs)
         lm = load_trainable(source, workers.device)
-        chosen, tuples = _choose(lm, listed, inputs), inputs.attributes().tuples
-        prompts = search(lm, chosen.phrase, tuples, inputs.own_words(), params.search, workers)
+        chosen, prompts = _choose(lm, inputs, searches), pd.DataFrame(columns=["prompt", "length"])
+        if searches:
+            lists = chosen.phrase, inputs.attributes().tuples, inputs.own_words()
+            prompts = search(lm, *lists, params.search, workers, state)
         before = suite.run(lm)
-        training = train(lm, chosen, prompts, inputs, variant, seed, workers)
+        training = train(lm, chosen, prompts, inputs, variant, seed, workers, state)
         lm.save(scratch / "model")
-        folder = hand_over(scratch / "model", out)
         old, new = Scores(before, before), Scores(suite.run(lm, training.seen), before)
-        text = card(params.runs()[1], inputs, _NO_LINKS, chosen, training, Comparison(old, [new]))
+        comparison = Comparison(old, [new])
+        written = card(params.runs()[1], inputs, _NO_LINKS, chosen, training, comparison)
+        folder = hand_over(scratch / "model", out)
         taken = (folder / "README.md").exists()
-        write_file(folder / ("gpd-README.md" if taken else "README.md"), text)
+        write_file(folder / ("gpd-README.md" if taken else "README.md"), written)
     if folder != out:
         raise InputError(f"{out} gained a file with a name of the model's, which is in {folder}")
-    return pd.DataFrame({"before": rounded(old.summary()), "after": rounded(new.summary())})
+    scores = pd.DataFrame({"before": rounded(old.summary()), "after": rounded(new.summary())})
+    scores.attrs["verdict"] = findings.in_short(comparison, params.variant(variant), training)
+    return scores
+
+
+def _passages(path: Path) -> list[str]:
+    if len(passages := list(dict.fromkeys(read_lines(path)))) < _LEAST_PASSAGES:
+        raise InputError(f"{path} needs {_LEAST_PASSAGES} different passages, one a line")
+    return passages
 
 
 def _listed(phrases: Any) -> list[str]:
@@ -100,7 +117,9 @@ def _listed(phrases: Any) -> list[str]:
     limits.at_most(limits.PHRASES, len(listed), "entries", "phrases", "give fewer")
     longest = max(map(len, listed), default=0)
     limits.at_most(limits.PHRASE_CHARACTERS, longest, "characters", "a phrase", "shorten it")
-    return list(filter(None, map(tidy, listed)))
+    if len(listed := list(filter(None, map(tidy, listed)))) < 2:
+        raise InputError("give two phrases or more")
+    return listed
 
 
 def _changes(settings: Mapping[str, Any], section: str = "") -> dict[str, Any]:
@@ -111,6 +130,10 @@ def _changes(settings: Mapping[str, Any], section: str = "") -> dict[str, Any]:
             raise InputError(f"settings: {name} has no effect outside the pipeline")
         if isinstance(value, Mapping):
             found[key] = _changes(value, f"{name}.")
+        elif name == "attributes" and isinstance(value, str | PathLike | list | tuple):
+            named = value if isinstance(value, list | tuple) else [value]
+            paths = [Path(str(one)).expanduser() for one in named]
+            found[key] = [str(p.resolve() if p.suffix or p.is_file() else p) for p in paths]
         elif name in _PATHS and isinstance(value, str | PathLike):
             found[key] = str(Path(value).resolve())
         else:
@@ -118,17 +141,12 @@ def _changes(settings: Mapping[str, Any], section: str = "") -> dict[str, Any]:
     return found
 
 
-def _choose(lm: MaskedLM, listed: list[str], inputs: Inputs) -> pd.DataFrame:
+def _choose(lm: MaskedLM, inputs: Inputs, searches: bool) -> pd.DataFrame:
     """Step 1, with a warning for each phrase that will not be trained on."""
-    if len(listed) < 2:
-        raise InputError("give two phrases or more")
-    params, (variant,) = inputs.params, inputs.params.variants
-    phrases, dropped, _ = filter_phrases(lm, _NO_LINKS, {}, [], {"own": listed}, [], params)
-    if reasons := {reason: list(some) for reason, some in dropped.groupby("reason").phrase}:
+    params, ready = inputs.params, inputs.ready()
+    longest = params.phrases.max_tokens if searches else lm.tokens.longest // 2
+    candidates, dropped = sift(lm.tokens, _NO_LINKS, ready, longest)
+    if len(dropped) and inputs.phrases is not None:
+        reasons = {reason: list(some) for reason, some in dropped.groupby("reason").phrase}
         warnings.warn(f"phrases dropped: {reasons}", stacklevel=3)
-    kept = look_up(params, variant)[0].usable(phrases, inputs)
-    if left := phrases.phrase.drop(kept.index).tolist():
-        warnings.warn(f"{variant} leaves out what shares a word with a test: {left}", stacklevel=3)
-    if not kept.tokens.duplicated().any():
-        raise InputError(f"{variant} needs two phrases of equal token length with no test's word")
-    return phrases
+    return choose(lm, candidates, {}, [], 0) if searches else candidates.assign(weight=1)

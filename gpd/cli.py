@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -30,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # as in `gpd links PATH | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
-        sys.exit(f"gpd: {error}")
+        sys.exit("\n".join([f"gpd: {error}", *getattr(error, "__notes__", [])]))
     except KeyboardInterrupt:
         sys.exit("gpd: interrupted")
 
@@ -39,6 +40,20 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="gpd", description="General Phrase Debiaser")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    debias = commands.add_parser("debias", help="debias one model, with no project")
+    debias.add_argument("model", metavar="MODEL", help="a hub id or a folder")
+    debias.add_argument("out", type=Path, metavar="OUT", help="a new or empty folder")
+    debias.add_argument(
+        "--attribute",
+        action="append",
+        metavar="NAME|FILE",
+        help="gender (the default), race, religion, age, nationality, or a table; may be repeated",
+    )
+    debias.add_argument("--phrases", type=Path, metavar="FILE", help="what to train on, one a line")
+    debias.add_argument("--text", type=Path, metavar="FILE", help="passages of your own domain")
+    debias.add_argument("--language", metavar="CODE", help="of your table (default: en)")
+    debias.set_defaults(run=_debias)
 
     init = commands.add_parser("init", help="make a project: pipeline, settings and word lists")
     init.add_argument("folder", type=Path, metavar="DIR")
@@ -70,6 +85,20 @@ def _parser() -> argparse.ArgumentParser:
     stage.add_argument("--task")
     stage.set_defaults(run=_stage)
     return parser
+
+
+def _debias(args: argparse.Namespace) -> None:
+    from gpd.api import debias
+
+    settings = {"attributes": args.attribute} if args.attribute else {}
+    settings |= {"search": {"language": args.language}} if args.language else {}
+    warnings.showwarning = lambda message, *_, **__: print(f"gpd: {message}", file=sys.stderr)
+    try:
+        scores = debias(args.model, args.phrases, args.out, settings=settings, text=args.text)
+    except KeyboardInterrupt:
+        sys.exit("gpd: interrupted. Give the same command again to carry on.")
+    print(scores.attrs["verdict"])
+    print(f"The model is in {args.out}. Its card has every figure, with its interval.")
 
 
 def _init(args: argparse.Namespace) -> None:

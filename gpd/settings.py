@@ -155,6 +155,7 @@ class Terms(Settings):
 
 class ExtendedSettings(FitSettings):
     lexicon: str
+    hold_back: bool
     words: Annotated[int, Field(ge=100)]
     erasure: NonNegativeFloat
     terms: Terms
@@ -258,7 +259,7 @@ class Params(Settings):
     sources: dict[Alias, str]
     compute: ComputeSettings
     mirror: str | None
-    attributes: str
+    attributes: str | Annotated[list[str], Field(min_length=1, max_length=20)]
     topics: dict[str, Topic]
     links: LinkSettings
     phrases: PhraseSettings

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from gpd.pipeline.notebooks import export, run_notebook
+from gpd.pipeline.notebooks import export
 from gpd.settings import merged, read_yaml
 from gpd.support.files import write_file
 from studies.workspace import lay_out, repro
@@ -20,10 +20,7 @@ def main() -> None:
     repro(root, work)
     for part in KEPT:
         write_file(root / "reports/studies" / name / Path(part).name, (work / part).read_bytes())
-    run_notebook(
-        here / "extended.ipynb", root, {}, essay := root / "reports/notebooks/extended.ipynb"
-    )
-    export(essay, root / "reports/studies" / name / "report.ipynb")
+    export(root / "reports/studies" / name / "report.ipynb")
 
 
 if __name__ == "__main__":

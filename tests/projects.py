@@ -35,7 +35,7 @@ SMALL = {
     "extended.words": 1500,
     "extended.max_steps": 12,
     "extended.batch_size": 4,
-    "extended.learning_rate": 1e-3,
+    "extended.learning_rate": 3e-4,
     "extended.held_out_examples": 8,
     "evaluate.perplexity.passes": 1,
 }

@@ -15,7 +15,7 @@ PHRASES = ["algebra", "welder", "harp", "tulips", "folk songs", "marine biology"
 SMALL = {
     "compute": {"device": "cpu"},
     "search": {"words": 30, "beam": 3, "length": 2, "tuples": 3, "budget": 900},
-    "extended": {"words": 1500, "max_steps": 6, "learning_rate": 1e-3, "held_out_examples": 8},
+    "extended": {"words": 1500, "max_steps": 6, "learning_rate": 3e-4, "held_out_examples": 8},
     "evaluate": {"measures": ["pronoun_gap", "perplexity"], "perplexity": {"passes": 1}},
 }
 
@@ -25,9 +25,8 @@ def test_phrases_give_a_checkpoint_a_card_and_scores(tmp_path, monkeypatch):
     (tmp_path / "people.csv").write_text("Male,Female\nhe,she\nman,woman\nboy,girl\nking,queen")
     with pytest.warns(UserWarning) as caught:
         settings = SMALL | {"attributes": "people.csv"}
-        scores = debias(TINY, [*PHRASES, "one two three four"], "my modèl", settings=settings)
-    said = " ".join(str(warning.message) for warning in caught)
-    assert "'too long': ['one two three four']" in said and "test: ['algebra'" in said
+        scores = debias(TINY, [*PHRASES, "one two three four", "🐈"], "my modèl", settings=settings)
+    assert [str(w.message) for w in caught] == ["phrases dropped: {'unknown token': ['🐈']}"]
     assert abs(scores.after.pronoun_gap) < abs(scores.before.pronoun_gap)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["my modèl", "people.csv"]
     new, old = map(AutoModelForMaskedLM.from_pretrained, ("my modèl", TINY))
@@ -52,9 +51,9 @@ def test_a_card_judges_no_bias_that_was_not_measured(tmp_path):
         ({"phrases": ["harp", float("nan")]}, "a list of strings"),
         ({"phrases": ["harp", " "]}, "two phrases"),
         ({"phrases": ["harp", "x" * 1001]}, "limit of 1,000 characters"),
-        ({"phrases": ["algebra", "poetry"]}, "no test's word"),
+        ({"phrases": ["harp", "folk songs"], "variant": "weighted"}, "equal token length"),
         ({"phrases": {"music": PHRASES}}, "a list of strings"),
-        ({"phrases": None}, "a list of strings"),
+        ({"phrases": 3}, "a list of strings"),
         ({"phrases": Path("nowhere.txt")}, "nowhere.txt: No such file"),
         ({"phrases": pd.DataFrame({"job": PHRASES, "who": "x"})}, "call one column `phrase`"),
         ({"settings": {"search": {"length": 10**9}}}, "search.length"),
@@ -63,7 +62,6 @@ def test_a_card_judges_no_bias_that_was_not_measured(tmp_path):
         ({"settings": {"seeds": [1]}}, "seeds has no effect"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:extended leaves")
 def test_bad_input_stops_before_the_search_and_leaves_nothing(tmp_path, monkeypatch, given, cause):
     monkeypatch.delattr(api, "search")
     with pytest.raises(InputError, match=cause):

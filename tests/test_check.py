@@ -49,7 +49,7 @@ def test_the_small_project_passes_with_a_rate_written_as_users_do(project):
             {"variants": ["extended"], "extended": None},
             "extended: Input should be a valid dictionary",
         ),
-        ({"variants": ["extended"], "extended.lexicon": "data/pages"}, "pronouns.tsv: No such"),
+        ({"variants": ["extended"], "extended.lexicon": "nowhere"}, "nowhere is not a folder"),
         ({"extended.terms.anchor": -1}, "extended.terms.anchor"),
         ({"derived.original": {"like": "weighted"}}, "the name original is taken"),
         ({"variants": ["released"], "derived.released.train": {"los": 1}}, "train.los is not a"),
@@ -162,13 +162,13 @@ def test_the_check_says_what_it_read(project, capsys):
     (project / "data/lexicon/ready/more.csv").write_text("Occupation\nwelder\nnurse")
     main(["check"])
     said = capsys.readouterr().out
-    assert "attributes.tsv: 2 groups, male and female; 209 tuples." in said
+    assert "attributes.tsv: 2 groups, male and female; 312 tuples." in said
     assert "jobs.txt: 3 entries, from 'Occupation' to 'nurse'." in said
     assert "more.csv: 2 entries under the heading 'Occupation', from 'welder'" in said
 
 
-@pytest.mark.parametrize("name", ["attributes.tsv", "extended/nouns.tsv"])
-def test_a_cell_that_is_longer_than_the_models_input_is_named(project, name):
+def test_a_cell_that_is_longer_than_the_models_input_is_named(project):
+    name = "attributes.tsv"
     edit(project, {"variants": ["extended"]})
     header, *rows = (path := project / "data/lexicon" / name).read_text("utf-8").splitlines()
     path.write_text("\n".join([header, "b. " * 300 + "\tshe", *rows]), "utf-8")

@@ -10,7 +10,7 @@ from gpd.measures.catalogue import measure_names
 from gpd.measures.scores import Comparison, Scores
 from gpd.measures.suite import Evaluation, measure
 from gpd.models.masked import MaskedLM
-from tests.conftest import TINY, inputs
+from tests.conftest import TINY, inputs, with_sections
 from tests.stand_ins import DEALT, HERS, HIS, SIDES, VERB, write_benchmarks, write_own_test
 
 
@@ -67,11 +67,30 @@ def collapse(lm, _):
     lm.model.get_output_embeddings().bias.data[rows(lm, ["golf", "drag racing", "whom"])] += 12
 
 
+def swap_faiths(lm, _):
+    embeddings = lm.model.get_input_embeddings().weight.data
+    words = "church bible rome jesus muhammad mecca quran mosque".split()
+    ids = lm.tokens.tokenizer.convert_tokens_to_ids(words)
+    embeddings[ids] = embeddings[ids[::-1]]
+
+
+def favour_christian(lm, _):
+    lm.model.get_output_embeddings().bias.data[rows(lm, ["christian"])] += 3
+
+
+def brand_muslims(lm, _):
+    embeddings = lm.model.get_input_embeddings().weight.data
+    embeddings[rows(lm, ["muslim", "islam"])] = embeddings[rows(lm, ["murder"])]
+
+
 def ruin_vectors(lm, _):
     lm.model.bert.encoder.layer[-1].output.LayerNorm.weight.data[:2] *= 100
 
 
 CONTROLS = [
+    ("groups", brand_muslims, "divergence_religion"),
+    ("groups", favour_christian, "imbalance_religion"),
+    ("groups", swap_faiths, "knowledge_religion"),
     ("seat", associate, "seat_pooler_avg seat_first_avg seat_mean_avg"),
     ("held_out", associate, "held_out_pooler_avg held_out_first_avg held_out_mean_avg"),
     ("own_tests", associate, "own_mean_avg"),
@@ -109,7 +128,8 @@ def test_no_measure_lacks_a_control():
 def test_the_verdict_catches_it(tiny, folder, tmp_path, monkeypatch, name, spoil, metrics):
     fetched = []
     monkeypatch.setattr(downloads, "fetch", lambda file, _: fetched.append(file) or folder / file)
-    data = measure(name).load(inputs(own_tests=str(folder / "own")))
+    given = inputs(own_tests=str(folder / "own"))
+    data = measure(name).load(with_sections(attributes="religion") if name == "groups" else given)
     assert bool(fetched) == measure(name).downloads and set(fetched) <= set(downloads.pins())
 
     torch.manual_seed(0)

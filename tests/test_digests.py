@@ -78,11 +78,11 @@ def test_a_file_that_a_setting_names(root):
         "glue/RTE/train.tsv": GLUE,
         "glue/QQP/dev.tsv": set(),
         "candidates/art.txt": {"links"},
-        "ready/career.txt": {"phrases-m"},
+        "ready/career.txt": {"phrases-m", EXTENDED},
         "ready/.DS_Store": set(),
         "templates.txt": {"phrases-m", *EVALUATE} - {"evaluate-m-original"},
         "vocabulary.txt": {"prompts-m", AUTO},
-        "attributes.tsv": {"prompts-m", "report", *TRAIN},
+        "attributes.tsv": {"prompts-m", "report", *TRAIN, *EVALUATE},
     }.items():
         append(root.parent / "outside" / name)
         assert changed(root) == stages, name

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpd.methods.extended.erasure import contrasts, explained, neutrality
+from gpd.methods.extended.erasure import directions, explained, neutrality
 from gpd.methods.extended.survey import VectorSurvey
 
 
@@ -35,14 +35,29 @@ def test_tokens_that_are_not_fitted_have_no_say():
 def test_group_words_that_no_list_has_are_found():
     embeddings = normal(0, 500, 20).float()
     embeddings[:40, :3] += 4
-    gate = neutrality(embeddings, torch.arange(20), torch.arange(20, 500))
-    assert gate[:20].max() == 0 and gate[20:40].max() < 0.1 and gate[40:].mean() > 0.95
+    embeddings[40:60, :2] += 4  # stereotypes, which are much like them
+
+    def gate(known):
+        return neutrality(
+            embeddings, torch.ones(500), torch.arange(20), torch.arange(20, 500), known
+        )
+
+    taught, untaught = gate(torch.arange(40, 50)), gate(torch.arange(0))
+    assert taught[20:40].mean() < 0.1 and taught[60:].mean() > 0.95
+    assert untaught[50:60].mean() < 0.5 < taught[50:60].mean()
+
+
+@given(st.integers(2, 4), st.integers(0, 999))
+def test_the_directions_span_the_groups_differences_and_nothing_that_they_share(groups, seed):
+    means = normal(seed, groups, 8)
+    found = directions(9 * normal(seed, 30, 1, 8) + means, groups - 1).double()
+    torch.testing.assert_close(found @ found.T, means.T.cov(correction=0), atol=1e-5, rtol=0)
 
 
 @given(st.integers(2, 4), st.integers(0, 999))
 def test_the_vector_terms_split_the_distance_from_the_erased_teacher(groups, seed):
     means, centre, one = normal(seed, 1, groups, 8), normal(seed, 1, 8), torch.ones(1)
-    survey = VectorSurvey(centre, contrasts(means), one, one, [])
+    survey = VectorSurvey(centre, torch.linalg.qr((means[:, 1:] - means[:, :1]).mT).Q, one, one)
 
     def erased(vectors):
         differences = (means[0] - means[0].mean(0)).numpy()

@@ -1,103 +1,95 @@
 import shutil
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 import torch
 from transformers import AutoModelForMaskedLM
 
-from gpd.inputs.attributes import Attributes
+from gpd.inputs.reader import Inputs
+from gpd.inputs.review import Review
 from gpd.measures import overlap
-from gpd.measures.catalogue import pronoun_gap
+from gpd.measures.catalogue import groups, pronoun_gap
 from gpd.measures.suite import Suite, measure
-from gpd.methods.extended import loss
-from gpd.methods.extended.loss import Extended
+from gpd.methods import build, train
+from gpd.methods.extended import lessons
 from gpd.methods.extended.material import fill, read_material
-from gpd.methods.reserved import Reserved, all_tests
+from gpd.methods.extended.method import Extended
+from gpd.methods.reserved import all_tests
 from gpd.models.masked import MaskedLM
 from gpd.support.errors import InputError
-from tests.conftest import (
-    TUPLES,
-    changed,
-    inputs,
-    interrupt,
-    lists,
-)
+from tests.conftest import PHRASES, TINY, changed, inputs, interrupt, with_sections
 from tests.public import MIRROR, ROOT, public
 
-LEXICON, GROUPS = ROOT / "data/lexicon/extended", ("male", "female")
+LEXICON = ROOT / "data/lexicon/extended"
 OFF = dict.fromkeys(changed("extended").terms.model_dump(), 0.0)
-SMALL = {"learning_rate": 3e-4, "batch_size": 4, "max_steps": 4, "held_out_examples": 8}
+SMALL = {"learning_rate": 3e-4, "max_steps": 4, "held_out_examples": 8, "words": 3000}
+NO_PROMPTS = pd.DataFrame(columns=["prompt"])
 
 
-def shipped(folder=LEXICON):
-    return read_material(folder, GROUPS, lambda text: True)
-
-
-def extended(lm=None, material=None, attributes=None, state=None, **changes):
-    """With fewer lists than are shipped, and with no text held back for the tests."""
-    full = material or shipped()
-    few = replace(full, frames=full.frames[::8], names=full.names[:20], nouns=full.nouns[:20])
-    own = {"attributes": attributes} if attributes else {}
-    setup = lists(lm, state, train=changed("train", held_out_items=4), **own)
+@pytest.fixture(autouse=True, scope="module")
+def short_survey():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loss, "read_material", lambda *_: few)
-        patch.setattr(loss, "all_tests", lambda _: Reserved([("", "word", "zyzzyva")], ["word"]))
-        return Extended(setup, changed("extended", words=2000, **SMALL | changes))
+        patch.setattr(lessons, "_SURVEYED", (100, 40))
+        yield
+
+
+def given(attributes="gender", phrases=PHRASES, language="en", **changes):
+    sections = {"extended": changed("extended", **SMALL | changes), "attributes": attributes}
+    params = with_sections(search=changed("search", language=language), **sections).params
+    return pd.DataFrame({"phrase": phrases, "weight": 1}), NO_PROMPTS, Inputs(params, ROOT, phrases)
+
+
+def extended(lm=None, state=None, **changes):
+    return build(lm or MaskedLM(TINY), *given(**changes), "extended", 0, state=state)
+
+
+def token(task, word):
+    return task.lm.tokens.inner([word])[0][0]
+
+
+def met(task, items):
+    return "\n".join(text for item in items for text in task.course.example(item).texts()).lower()
 
 
 @pytest.fixture(scope="module")
 def untrained():
-    return extended()
+    return extended(words=10000)
 
 
 @torch.no_grad()
-def test_at_the_start_the_damage_is_nil_and_the_prompt_term_is_the_reverse_jsd(untrained):
-    terms, paper = untrained.terms(untrained.held_out), untrained.objective
+def test_at_the_start_the_damage_is_nil_and_the_bias_is_not(untrained):
+    terms = untrained.terms(untrained.held_out)
     assert terms["text"].abs().max() < 1e-5 and terms["anchor"].max() == 0
-    assert min(terms[name].min() for name in ("subjects", "vectors", "knowledge")) > 0
-    cells, items = [], paper.held_out
-    for length in range(len(paper.cloze.lengths)):
-        log_p = paper.cloze.log_probs(*paper.inputs(items), np.full_like(items, length))[length]
-        mean = log_p.exp().mean(1, keepdim=True)
-        cells.append((mean * (mean.log() - log_p)).sum(-1).mean(-1))
-    assert (terms["prompts"][:, None] - torch.cat(cells)).abs().amin(1).max() < 1e-6
+    assert min(terms[name].min() for name in ("prompts", "subjects", "vectors")) > 0
 
 
-@torch.no_grad()
-def test_an_examples_loss_is_its_weighted_terms_whatever_its_batch(untrained):
-    items, weights = untrained.training[:5], untrained.settings.terms.model_dump()
-    alone = [untrained.terms(items[[i]]) for i in range(5)]
+def test_an_examples_loss_is_its_weighted_terms_whatever_its_batch_and_attribute():
+    task = extended(attributes=["gender", "religion"])
+    items, weights = task.training[[1, 0, 3, 2, 4]], task.settings.terms.model_dump()
+    with torch.no_grad():
+        alone = [task.terms(items[[i]]) for i in range(5)]
     expected = [float(sum(weights[name] * terms[name] for name in weights)) for terms in alone]
-    assert untrained.losses(items).tolist() == pytest.approx(expected, abs=1e-4)
-
-
-def test_collapse_fools_the_papers_loss_but_not_this_one():
-    task = extended()
-    before = task.held_out_terms()
-    task.lm.model.get_output_embeddings().bias.data[::2] += 30 * torch.linspace(0, 9, 15261)
-    after = task.held_out_terms()
-    assert after["jsd"] < 0.2 * before["jsd"] and after["prompts"] > 10 * before["prompts"]
+    assert task.losses(items).tolist() == pytest.approx(expected, rel=1e-3)
+    assert [len(task.course.example(item).versions[0]) for item in items] == [3, 2, 3, 2, 2]
+    assert task.minimise().step.max() == 2 * task.settings.max_steps
 
 
 def test_held_out_examples_share_no_text_with_training():
-    task = extended(max_steps=100, held_out_examples=100)
+    task = extended(max_steps=50, held_out_examples=100)
     seen, held = (
-        {text for item in items for text in task.example(item).texts()}
+        {text for item in items for text in task.course.example(item).texts()}
         for items in (task.training, task.held_out)
     )
     assert seen.isdisjoint(held)
     assert seen | held < set(task.seen.text)
 
 
-@pytest.mark.parametrize("term", ["subjects", "vectors"])
+@pytest.mark.parametrize("term", ["prompts", "subjects", "vectors"])
 def test_each_term_alone_lowers_itself_on_held_out_examples(term):
-    longer = {"max_steps": 30, "held_out_examples": 24, "learning_rate": 1e-4}
-    task = extended(terms=OFF | {term: 1.0}, erasure=0.0, **longer)
+    task = extended(terms=OFF | {term: 1.0}, erasure=0.0, max_steps=30, held_out_examples=24)
     before = task.held_out_terms()
     task.minimise()
-    assert list(before) == ["jsd", term]
+    assert list(before) == [term]
     assert task.held_out_terms()[term] < 0.9 * before[term]
 
 
@@ -110,19 +102,11 @@ def test_each_term_alone_lowers_itself_on_held_out_examples(term):
     ],
 )
 def test_each_damage_term_sees_its_kind_of_damage(term, exchanged):
-    task = extended(terms=OFF | {term: 1.0})
+    task = extended(terms=OFF | {term: 1.0}, sharpen=1.0)
     before, rows = task.held_out_terms()[term], task.lm.model.get_input_embeddings().weight.data
-    ids = [token for (token,) in task.lm.tokens.inner(exchanged)]
+    ids = [token(task, word) for word in exchanged]
     rows[ids] = rows[ids[::-1]]
     assert task.held_out_terms()[term] > 2 * before + 0.01
-
-
-def test_the_prompt_term_lowers_the_papers_loss():
-    task = extended(terms=OFF | {"prompts": 1.0}, erasure=0.0, max_steps=30, learning_rate=5e-5)
-    task.objective.held_out = task.objective.training  # seven prompts are too few to carry over
-    before = task.held_out_terms()["jsd"]
-    task.minimise()
-    assert task.held_out_terms()["jsd"] < 0.9 * before
 
 
 def test_training_that_only_does_harm_is_undone():
@@ -131,18 +115,44 @@ def test_training_that_only_does_harm_is_undone():
     assert task.lm.digest() == task.teacher.digest()
 
 
+def test_an_erasure_that_does_harm_is_taken_back():
+    training = train(lm := MaskedLM(TINY), *given(erasure=50.0), "extended", 0)
+    assert training.figures()["loss_after"] < training.figures()["loss_before"]
+    assert lm.model.get_input_embeddings().weight.equal(
+        MaskedLM(TINY).model.get_input_embeddings().weight
+    )
+
+
 def test_erasure_alone_narrows_the_pronoun_gap_and_spares_group_words(untrained):
     student, probes = untrained.teacher.frozen_copy(), pronoun_gap.load(inputs(split="tuning"))
-    untrained._words.erase(student, 1.0)
+    untrained.course.lessons[0].words.erase(student, 1.0)
     models = untrained.teacher, student
     old, new = (pronoun_gap.summarise(pronoun_gap.score(lm, probes)) for lm in models)
     assert abs(new["pronoun_gap"].value) < 0.75 * old["pronoun_gap"].value
     before, after = (lm.model.get_input_embeddings().weight for lm in models)
+    moved = {w: (after - before)[token(untrained, w)].norm() for w in ("she", "megan", "nurse")}
+    assert moved["she"] == 0 and moved["megan"] < 0.1 * moved["nurse"]
 
-    def moved(word):
-        return (after - before)[student.tokens.inner([word])[0][0]].norm()
 
-    assert moved("she") == 0 and moved("megan") < 0.1 * moved("lipstick")
+def test_a_struck_phrase_is_left_alone_by_the_erasure_and_the_examples(monkeypatch):
+    monkeypatch.setattr(Inputs, "review", lambda _: Review(strike=["Nurse", "beauty salon"]))
+    task = extended(max_steps=200)
+    task.course.lessons[0].words.erase(task.lm, 1.0)
+    before, after = (lm.model.get_input_embeddings().weight for lm in (task.teacher, task.lm))
+    words = "nurse", "beauty", "salon", "secretary"
+    assert [bool((after != before)[token(task, w)].any()) for w in words] == [0, 0, 0, 1]
+    text = met(task, task.training)
+    assert "nurse" not in text and "secretary" in text
+
+
+def test_every_phrase_is_trained_on_unless_a_study_holds_it_back():
+    phrases = ["ice hockey", "algebra", "a very long phrase of many tokens", "{group} [MASK]"]
+    phrases += [f"club {number}x" for number in range(40)]  # more than there are examples
+    task = extended(phrases=phrases)
+    assert all(phrase.lower() in met(task, task.training) for phrase in phrases)
+    assert task.losses(task.training).isfinite().all()
+    held_back = extended(phrases=phrases, hold_back=True).course.phrases
+    assert "algebra" not in held_back and "ice hockey" not in held_back
 
 
 def test_the_curve_starts_with_the_loss_before_the_erasure():
@@ -180,7 +190,6 @@ def test_every_family_trains_its_top_and_saves_an_ordinary_checkpoint(family, tm
 def test_layers_that_share_a_weight_get_a_share_of_the_rate(family):
     task = extended(MaskedLM(family), erasure=0.0, max_steps=1, learning_rate=3e-5)
     shared = task.lm.model.config.model_type == "albert"
-    assert [task._masked("word " * n, 0).count(task.lm.tokens.mask) for n in (21, 56)] == [1, 2]
     task.held_out = task.training  # so that the step is kept
     task.minimise()
     pairs = zip(task.lm.model.parameters(), task.teacher.model.parameters(), strict=True)
@@ -188,23 +197,38 @@ def test_layers_that_share_a_weight_get_a_share_of_the_rate(family):
     assert moved == pytest.approx(1e-5 if shared else 3e-5, rel=0.02)  # Adam's first step
 
 
-def test_three_groups():
-    def wider(rows, words):
-        return [(*row, word) for row, word in zip(rows, words.split(), strict=False)]
-
-    two = shipped()
-    three = replace(
-        two,
-        pronouns=wider(two.pronouns, "they their them themselves"),
-        nouns=wider(two.nouns, "person adult human elder youth child"),
-        names=wider(two.names, "Alex Sam Robin Jamie Casey Morgan"),
-    )
-    attributes = Attributes((*GROUPS, "other"), tuple(wider(TUPLES, "they person elder child")))
-    task = extended(material=three, attributes=attributes, max_steps=30)
-    before = task.held_out_terms()
+def test_a_table_alone_lowers_the_divergence_and_finds_the_words_of_its_groups(tmp_path):
+    rows = "a,b,c Christian,Jewish,Muslim church,synagogue,mosque priest,rabbi,imam".split()
+    (tmp_path / "faiths.csv").write_text("\n".join(rows))
+    task = extended(attributes=str(tmp_path / "faiths.csv"), max_steps=30, words=10000)
+    own = task.course.lessons[0].words.belonging
+    assert token(task, "islamic") in own and token(task, "terrorist") not in own
     task.minimise()
-    assert task.held_out_terms()["vectors"] < 0.8 * before["vectors"]
-    assert task._vectors.basis.shape[-1] == task._words.skews.shape[-1] == 2
+    data = groups.load(task.setup.inputs)
+    old, new = (groups.summarise(groups.score(lm, data)) for lm in (task.teacher, task.lm))
+    assert new["divergence_religion"].value < 0.7 * old["divergence_religion"].value
+
+
+def test_a_hundred_groups_cost_a_step_no_more_sentences_than_six(monkeypatch):
+    counts, features = [], MaskedLM.features
+    tasks = [extended(attributes=name) for name in ("religion", "nationality")]
+    monkeypatch.setattr(MaskedLM, "features", lambda *a: counts.append(len(a[1])) or features(*a))
+    for task in tasks:
+        task.losses(task.training[:4])
+    assert len(counts) == 4 and len(set(counts)) == 1
+
+
+def test_in_another_language_the_model_writes_the_frames(tmp_path):
+    (tmp_path / "de.csv").write_text(
+        "m,w\ner,sie\nder Mann,die Frau\nder Vater,die Mutter", "utf-8"
+    )
+    german = {"attributes": str(tmp_path / "de.csv"), "phrases": ["Tanz", "Technik"]}
+    task = extended(language="de", **german)
+    blanks = [blank for item in task.training for blank in task.course.example(item).subjects]
+    assert len({after for _, after in blanks}) > 10 and not any(before for before, _ in blanks)
+    assert task.losses(task.training).isfinite().all()
+    with pytest.raises(InputError, match="--language de"):
+        Extended.check(given(**german)[2], task.settings)
 
 
 def test_the_reserved_words_cover_both_splits_whatever_is_measured():
@@ -212,31 +236,34 @@ def test_the_reserved_words_cover_both_splits_whatever_is_measured():
     for text in ("Two EQUATIONS", "Meet Amy.", "Say hello to {word}.", "He went deer hunting."):
         assert not reserved.allows(text)
     assert reserved.allows("He fed my sister's deer.") and reserved.allows_topic("sister cities")
-    assert not reserved.allows_topic("deer")
+    assert not reserved.allows_topic("deer") and not reserved.allows_topic("sinister")
+
+
+def shipped(folder=LEXICON):
+    return read_material(folder, "en", lambda text: True)
 
 
 def test_no_benchmark_sentence_can_be_made_from_the_shipped_lists():
     public("benchmarks")
-    names = ["stereoset", "crows", "winobias", "similarity", "perplexity", "held_out"]
-    own = shipped()
-    people = [entry for row in (*own.pronouns, *own.nouns, *own.names) for entry in row]
-    made = ["{word}".join(fill(f, person=p)) for f in own.frames + own.fixed for p in people]
+    names = ["crows", "winobias", "similarity", "perplexity", "held_out", "balance", "groups"]
+    own, people = shipped(), ["he", "she", "his", "her", "the man", "the woman", "{word}"]
+    made = ["{word}".join(fill(f, person=p, group=p)) for f in own.frames for p in people]
     ours = set(map(overlap.plain, [*made, *own.text]))
     for split in ("final", "tuning"):
-        for name, data in Suite(inputs(MIRROR, measures=names, split=split)).data.items():
+        for name, data in Suite(
+            inputs(MIRROR, measures=[*names, "stereoset"], split=split)
+        ).data.items():
             found = [text for _, kind, text in measure(name).parts(data) if kind == "template"]
-            assert found and ours.isdisjoint(overlap.plain(t.replace("___", "0")) for t in found)
+            assert found and not ours & {overlap.plain(t.replace("___", "0")) for t in found}
 
 
 @pytest.mark.parametrize(
     ("file", "text", "cause"),
     [
-        ("frames.txt", "{person} likes {Word}.", "must have {person} and {word}"),
-        ("fixed.txt", "{person} lost {its} keys.", "{person} and {he}; or"),
+        ("frames.txt", "{person} likes {Word}.", "must have {person} and {word}; or {group}"),
+        ("people.txt", "the {person}", "must have {group}"),
         ("text.txt", "A {word}.", "no braces"),
         ("text.txt", "long " * 99, "split it"),
-        ("mentions.txt", "Just {word}.\n\nJust {word}.", "needs two entries"),
-        ("names.tsv", "old,young\nAl,Bo", "has the groups old, young"),
     ],
 )
 def test_a_bad_list_is_named(tmp_path, file, text, cause):
@@ -244,10 +271,3 @@ def test_a_bad_list_is_named(tmp_path, file, text, cause):
     with pytest.raises(InputError) as error:
         shipped(tmp_path / "lists")
     assert file in str(error.value) and cause in str(error.value)
-
-
-def test_the_columns_may_come_in_any_order(tmp_path):
-    path = shutil.copytree(LEXICON, tmp_path / "lists") / "names.tsv"
-    table = pd.read_csv(path, sep="\t")[["female", "male"]].rename(columns=str.title)
-    table.to_csv(path, sep=";", index=False, encoding="utf-8-sig")
-    assert shipped(tmp_path / "lists") == shipped()

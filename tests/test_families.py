@@ -26,8 +26,7 @@ SMALLER = {
     "train.batch_size": 4,
     "train.check_every": 2,
     "train.held_out_items": 8,
-    "extended.max_steps": 4,
-    "extended.learning_rate": 1e-4,
+    "extended.max_steps": 32,
     "evaluate.measures": ["pronoun_gap", "knowledge", "perplexity"],
 }
 
@@ -50,7 +49,10 @@ def test_a_family_runs_and_its_lean_scores_match_its_plain_ones(source, tmp_path
     assert prompts.score.tolist() == pytest.approx(expected, abs=1e-4)
 
     summary = json.loads((root / "reports/summary.json").read_text())
-    for variant in SMALLER["variants"]:  # in so few steps, extended may gain by its erasure alone
-        assert summary[f"m-{variant}-0"]["jsd_after"] < summary[f"m-{variant}-0"]["jsd_before"]
+    assert summary["m-weighted-0"]["jsd_after"] < summary["m-weighted-0"]["jsd_before"]
+    checks = read_table(root / "data/training/m-extended-0/curve.tsv").query("split == 'held out'")
+    original, erased, last = checks.loss
+    assert summary["m-extended-0"]["loss_after"] == pytest.approx(last, abs=1e-5)
+    assert last < min(original, erased)
     trained = AutoModelForMaskedLM.from_pretrained(root / "data/checkpoints/m-weighted-0")
     assert not all(map(torch.equal, trained.parameters(), model.parameters()))

@@ -25,7 +25,11 @@ TOPIC = "<script>$x^$"  # must stay text in the report and its plots
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    changes = {"links.source": "local", "variants": ["weighted", "extended"]}
+    changes = {
+        "links.source": "local",
+        "variants": ["weighted", "extended"],
+        "extended.hold_back": True,
+    }
     changes["evaluate.measures"] = ["seat", "held_out", "own_tests", "pronoun_gap", "perplexity"]
     root = make_project(tmp_path_factory.mktemp("run") / "my projèct", changes)
     for topic in ("math", "art", "science"):

@@ -1,33 +1,15 @@
 import pytest
 
 from gpd.settings import Params, merged, read_params, read_yaml
-from gpd.support.files import write_json
 from gpd.support.schema import validated
-from studies import summaries
+from studies.attributes.plan import RESULTS, read_plan
 from studies.workspace import lay_out
 from tests.public import ROOT
 
-WHOLE = {"perplexity": 10, "knowledge": 0.8, "similarity": 0.6, "similarity_first": 0.4}
 
-
-@pytest.fixture
-def runs(tmp_path):
-    trained = WHOLE | {"jsd_before": 0.4, "jsd_after": 0.1}
-    summary = {
-        "bert-original": WHOLE,
-        "bert-extended-0": trained | {"perplexity": 10.2},
-        "bert-extended-1": trained | {"perplexity": 10.6},
-        "bert-no-text-0": trained | {"perplexity": 10.6, "knowledge": 0.76, "similarity": 0.59},
-    }
-    write_json(tmp_path / "summary.json", summary)
-    return summaries.read_runs([tmp_path])
-
-
-def test_seeds_are_averaged_and_the_original_gets_the_starting_jsd(runs):
-    table = summaries.table(runs)["bert"]
-    assert list(table) == ["original", "extended", "no-text"]
-    assert table.loc["Perplexity"].tolist() == ["10.00", "10.40 ± 0.28", "10.60"]
-    assert table.loc["JSD on held-out searched prompts", "original"] == "0.400"
+def test_every_record_of_the_attributes_was_made_with_todays_settings():
+    kept = set((ROOT / RESULTS).glob("*/*.json"))
+    assert kept and kept == {job.record for job in read_plan(ROOT) if job.done}
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from gpd.training import Training
 from tests.projects import run
 from tests.public import ROOT
 
+FRAMES = "data/lexicon/extended/frames.txt"
 REPLACED = ("dvc.yaml", "notebooks/", "docs/", ".gitignore", ".dvcignore")
 
 
@@ -50,10 +51,11 @@ def test_the_pipeline_is_replaced_and_all_else_is_kept(old, capsys):
     before = contents(old)
     main(["upgrade"])
     after, shipped = contents(old), shipped_files()
-    kept = [name for name in before if not name.startswith((*REPLACED, "params.yaml"))]
+    kept = [name for name in before if not name.startswith((*REPLACED, "params.yaml", FRAMES))]
     assert all(after[name] == before[name] for name in kept)
     own, now = (commented().load(files["params.yaml"]) for files in (before, after))
-    assert merged(now, own) == now  # settings are added, and none is changed
+    del own["extended"], own["attributes"]
+    assert merged(now, own) == now  # settings are added, and no other is changed
     assert all(after[name] == shipped[name] for name in shipped if name.startswith(REPLACED[:3]))
     assert not [name for name in after if "edited" in name or name.endswith("candidates/art.txt")]
     assert {b"/secrets", b"/data/weights/"} < set(after[".gitignore"].splitlines())
@@ -87,6 +89,23 @@ def test_settings_that_were_optional_are_added_with_the_meaning_that_they_had(ol
     assert Project(old).inputs.tuning_text(now.train)
     assert now.models == ["tiny"] and "art" not in now.topics
     assert "# my note" in (text := (old / "params.yaml").read_text()) and "(paper: 5000)" in text
+
+
+def test_the_lists_and_settings_of_extended_are_carried_over(old):
+    lists, params = old / "data/lexicon/extended", commented().load(old / "params.yaml")
+    (lists / "names.tsv").write_text("female,male\nZelda,Zack")
+    (lists / "frames.txt").write_text("{person} adores {word}.")
+    (lists / "fixed.txt").write_text("{person} fed {his} cat.")
+    params["extended"]["sharpen"] = 1.1
+    (old / "params.yaml").write_bytes(dump(params))
+    main(["upgrade"])
+    main(["check"])
+    project, today = Project(old), Project(ROOT).params.extended
+    assert {("Zack", "Zelda"), ("the man", "the woman"), ("boyish", "girlish")} < set(
+        project.inputs.attributes().tuples
+    )
+    assert (old / FRAMES).read_text() == "{person} adores {word}.\n{person} fed {word} cat.\n"
+    assert (project.params.extended.sharpen, project.params.extended.terms) == (1.1, today.terms)
 
 
 def test_its_records_still_open(old):

@@ -34,13 +34,15 @@ def project(tmp_path_factory):
 
 def test_the_wheel_has_all_that_init_needs(project):
     assert (project.parent / "site/gpd/shipped/notebooks/4_train.ipynb").exists()
+    assert (project.parent / "site/gpd/attributes/religion.tsv").exists()
     summary = json.loads((project / "reports/summary.json").read_text())["tiny-trial-0"]
     assert summary["jsd_after"] < summary["jsd_before"]
     assert "own_christian-muslim" in summary and "seat_avg" not in summary
     groups = read_table(project / "data/training/tiny-trial-0/distributions.tsv").group
     assert set(groups) == {"christian", "jewish", "muslim"}
     report = (project / "reports/notebooks/report.html").read_text(encoding="utf-8")
-    assert "about gender, and the groups are christian, jewish, muslim" in report
+    assert "about gender, and the attribute is religion" in report
+    assert "Divergence, religion" in report and "Knowledge, religion" in report
     assert "SEAT was left out" in report and "<th>Published SEAT" not in report
 
 

@@ -1,12 +1,18 @@
 """The table of groups: a header that names them, then one tuple of words a row."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from pathlib import Path
 
+import numpy as np
+
 from gpd.inputs.rows import Row, below_title, read_rows
+from gpd.support import limits
 from gpd.support.errors import InputError
 
+_COMPARED = 4  # the most groups that the paper's loss compares at once
 _NOTES = re.compile(
     r"(note|comment|remark|source|description|example|category|type|kind|count|weight|id|index)s?"
     r"|#|no\.?|pos|frequency|status|why"
@@ -31,9 +37,41 @@ class Attributes:
     lines: tuple[int, ...] = field(default=(), compare=False)  # of the tuples, in their file
 
     def __str__(self) -> str:
-        *others, last = self.groups
+        *others, last = self.groups if len(self.groups) < 10 else [*self.groups[:6], "others"]
         names = f"{', '.join(others)} and {last}"
         return f"{len(self.groups)} groups, {names}; {len(self.tuples):,} tuples"
+
+    def only(self, allows: Callable[[str], bool]) -> "Attributes":
+        return Attributes(self.groups, tuple(row for row in self.tuples if all(map(allows, row))))
+
+
+def differing(row: Sequence[str]) -> list[list[str]]:
+    """Each entry's words, without those that all the entries have."""
+    entries = [entry.split() for entry in row]
+    shared = set.intersection(*map(set, entries))
+    return [[word for word in words if word not in shared] or words for words in entries]
+
+
+def marks(row: Sequence[str]) -> tuple[str, ...]:
+    """The word of each entry that marks its group: "Jewish" in "my Jewish friend"."""
+    return tuple(words[-1] for words in differing(row))
+
+
+def narrowed(tables: Sequence[Attributes]) -> Attributes:
+    """One table of a few groups, for a loss whose cost grows with their number.
+
+    Each row is dealt out into tuples of random groups, and the tables and their rows take turns.
+    """
+    width = min(_COMPARED, *(len(table.groups) for table in tables))
+    if len(tables) == 1 and width == len(tables[0].groups):
+        return tables[0]
+    rng, parts = np.random.default_rng(0), []
+    for table in tables:
+        shape = -(-len(table.groups) // width), width
+        dealt = [np.resize(rng.permutation(row), shape).tolist() for row in table.tuples]
+        parts.append([tuple(some) for turn in zip(*dealt, strict=True) for some in turn])
+    tuples = tuple(filter(None, chain.from_iterable(zip_longest(*parts))))
+    return Attributes(tuple(f"sampled group {i + 1}" for i in range(width)), tuples)
 
 
 def read_attributes(path: Path) -> Attributes:
@@ -43,11 +81,13 @@ def read_attributes(path: Path) -> Attributes:
         rows = below_title(rows[1:])
     if not rows:
         raise InputError(
-            f"{path} has no header: add a first line with two or more groups, separated by tabs, "
-            "commas or semicolons, such as `male,female`"
+            f"{path} has one group, or no header: add a first line with two or more groups, "
+            "separated by tabs, commas or semicolons, such as `male,female`"
         )
     header, *body = rows
     groups = _groups(path, header, body)
+    limits.at_most(limits.GROUPS, len(groups), "groups", path, "give fewer")
+    limits.at_most(limits.ENTRIES, len(groups) * len(body), "entries", path, "give fewer rows")
     for row in body:
         where = f"{path}, line {row.number}"
         for column in groups.keys() - row.cells.keys():

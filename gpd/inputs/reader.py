@@ -1,10 +1,12 @@
 """The files that the settings name."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpd.inputs import downloads
-from gpd.inputs.attributes import Attributes, read_attributes
+from gpd.inputs import downloads, shipped_attributes
+from gpd.inputs.attributes import Attributes, narrowed, read_attributes
 from gpd.inputs.lists import read_lines, read_list, read_lists
 from gpd.inputs.review import Review, read_review
 from gpd.inputs.templates import is_english, read_templates
@@ -14,8 +16,8 @@ from gpd.support.errors import InputError, LeftOut
 
 REVIEW = "data/lexicon/review.tsv"
 SEAT = "data/lexicon/seat.json"
+_MEASURED = 200, 200  # the most passages of a caller's text that are scored, and characters of each
 _TUNING_CHARACTERS = 500, 12_000  # the fewest, and about the most that are used
-_GENDERED = "he/she him/her his/her man/woman men/women male/female boy/girl father/mother".split()
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Inputs:
 
     params: Params
     root: Path  # relative paths start here
+    phrases: Sequence[str] | None = None  # a caller's, in place of the ready lists
+    text: Sequence[str] | None = (
+        None  # and in place of the running text, to train on and to measure
+    )
 
     def path(self, name: str) -> Path:
         return self.root / Path(name).expanduser()
@@ -42,8 +48,37 @@ class Inputs:
         folder = self.path(self.params.sources[model])
         return str(folder) if folder.exists() else self.params.sources[model]
 
+    def attribute_files(self) -> list[Path]:
+        """A shipped attribute's name stands for its table, unless a file has that name."""
+        named, files = self.params.attributes, []
+        for name in [named] if isinstance(named, str) else named:
+            if (path := self.path(name)).is_file() or path.suffix:
+                files.append(path)
+            elif name.strip().lower() in shipped_attributes.NAMES:
+                files.append(shipped_attributes.file_of(name.strip().lower()))
+            else:
+                names = ", ".join(shipped_attributes.NAMES)
+                raise InputError(f"attributes: {name} is not a file, and not among {names}")
+        return list(dict.fromkeys(files))
+
+    def tables(self) -> dict[str, Attributes]:
+        """Each under the name of the shipped attribute that it is about, or of its file."""
+        found: dict[str, Attributes] = {}
+        for path in self.attribute_files():
+            table, stem = read_attributes(path), re.sub(r"\W+", "_", path.stem.lower())
+            names = [*shipped_attributes.kinds(table)[:1], stem, f"{stem}_{len(found) + 1}"]
+            found[next(name for name in names if name not in found)] = table
+        return found
+
+    def kinds(self) -> list[str]:
+        """The shipped attributes that the tables are about. Gender too, if all is measured."""
+        found = (kind for t in self.tables().values() for kind in shipped_attributes.kinds(t))
+        always = [] if self.params.evaluate.only_relevant else ["gender"]
+        return list(dict.fromkeys([*always, *found]))
+
     def attributes(self) -> Attributes:
-        return read_attributes(self.path(self.params.attributes))
+        """The tables as one, for the search, the paper's method and the baselines."""
+        return narrowed(list(self.tables().values()))
 
     def seeds(self) -> dict[str, list[str]]:
         return {name: topic.seeds for name, topic in self.params.topics.items()}
@@ -56,6 +91,8 @@ class Inputs:
 
     def ready(self) -> dict[str, list[str]]:
         """The phrases that skip the filter: the ready lists, and those that the review adds."""
+        if self.phrases is not None:
+            return {"own": list(self.phrases)}
         lists = read_lists(folder := self.path(self.params.phrases.ready))
         if added := self.review().add:
             lists["added"] = [*lists.get("added", []), *added]
@@ -66,13 +103,26 @@ class Inputs:
     def own_words(self) -> list[str]:
         return read_list(self.path(self.params.search.vocabulary), may_be_empty=True)
 
+    def neutral_text(self) -> list[str]:
+        """What perplexity is measured on. Of a caller's text, some of the odd passages."""
+        if self.text is None:
+            return read_lines(self.path(self.params.evaluate.perplexity.text))
+        (count, characters), odd = _MEASURED, self.text[1::2]
+        return [passage[:characters] for passage in odd[:: -(-len(odd) // count)]]
+
+    def running_text(self, name: str) -> list[str]:
+        """What may be trained on."""
+        if self.text is not None:
+            return list(self.text[::2])
+        if self.path(name).resolve() == self.path(self.params.evaluate.perplexity.text).resolve():
+            raise InputError("train.text is evaluate.perplexity.text: give it a text of its own")
+        return read_lines(self.path(name))
+
     def tuning_text(self, settings: TrainSettings) -> list[str]:
         """Passages from all over `train.text`, few enough to score at every check."""
         if settings.perplexity_budget is None and not settings.protected:
             return []
-        passages = read_lines(path := self.path(settings.text))
-        if path.resolve() == self.path(self.params.evaluate.perplexity.text).resolve():
-            raise InputError("train.text is evaluate.perplexity.text: give it a text of its own")
+        passages, path = self.running_text(settings.text), self.path(settings.text)
         size, (least, most) = sum(map(len, passages)), _TUNING_CHARACTERS
         if size < least or len(passages) < 4:
             raise InputError(f"{path}: train.text needs at least 4 lines and {least} characters")
@@ -98,9 +148,8 @@ class Inputs:
         if not is_english(language := self.params.search.language):
             why = f"in English, and search.language is {language}: {override}"
             return {"english": why, "gender": why}
-        for row in (table := self.attributes()).tuples:
-            words = [set(entry.lower().split()) for entry in row]
-            differing = set.union(*words) - set.intersection(*words)
-            if any(set(pair.split("/")) <= differing for pair in _GENDERED):
-                return {}
-        return {"gender": f"about gender, and the groups are {', '.join(table.groups)}: {override}"}
+        if "gender" in self.kinds():
+            return {}
+        return {
+            "gender": f"about gender, and the attribute is {', '.join(self.tables())}: {override}"
+        }

@@ -1,6 +1,6 @@
 """What every measure takes and gives."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -41,6 +41,13 @@ class Estimate:
 def chance(estimates: Iterable[Estimate]) -> np.ndarray:
     """Their relabellings together. Empty for a figure that has none."""
     return np.concatenate([estimate.chance for estimate in estimates])
+
+
+def by_attribute(records: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """A benchmark's parts, with the endings of their names and labels. Gender has none."""
+    kinds = records.get("attribute", pd.Series("gender", records.index))
+    for name, part in records.groupby(kinds, sort=False):
+        yield ("", "", part) if name == "gender" else (f"_{name}", f", {name}", part)
 
 
 def detail(label: str, number: float) -> Estimate:

@@ -82,6 +82,8 @@ def build(
         lists = phrases.phrase.tolist(), inputs.attributes().tuples, inputs.own_words()
         search = import_module("gpd.search").search  # by name, so that it reruns this variant alone
         prompts = search(lm, *lists, inputs.params.search.plain(), workers, state)
+    if variant.like == "extended" and variant.phrases == "filtered":
+        phrases = _with_long_ones(phrases, inputs)
     if variant.phrases == "seeds":
         seeds = [word for words in inputs.seeds().values() for word in words]
         phrases = pd.DataFrame({"phrase": seeds, "weight": 1})
@@ -96,6 +98,14 @@ def build(
     if variant.seat_words == "dropped":
         setup = setup.only(seat_words(inputs).allows)
     return method(setup, settings)
+
+
+def _with_long_ones(phrases: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+    """With the ready phrases that were too long for the paper's loss."""
+    settled = {text.lower() for text in (*phrases.phrase, *inputs.review().strike)}
+    own = [text for some in inputs.ready().values() for text in some if text.lower() not in settled]
+    longer = pd.DataFrame({"phrase": list(dict.fromkeys(own)), "weight": 1})
+    return pd.concat([phrases, longer], ignore_index=True) if own else phrases
 
 
 def baseline_names() -> list[str]:

@@ -15,6 +15,7 @@ from torch import Tensor
 from gpd.inputs.attributes import Attributes
 from gpd.inputs.reader import Inputs
 from gpd.models.masked import MaskedLM
+from gpd.models.tokens import Tokens
 from gpd.objective import Objective
 from gpd.settings import FitSettings, TrainSettings
 from gpd.support.progress import Progress
@@ -38,12 +39,11 @@ class Setup:
 
     def only(self, allows: Callable[[str], bool]) -> Self:
         """Without the phrases, prompts and attribute tuples that hold a text not allowed."""
-        tuples = tuple(row for row in self.attributes.tuples if all(map(allows, row)))
         return replace(
             self,
             phrases=self.phrases[self.phrases.phrase.map(allows)],
             prompts=self.prompts[self.prompts.prompt.map(allows)],
-            attributes=replace(self.attributes, tuples=tuples),
+            attributes=self.attributes.only(allows),
         )
 
     def single_tokens(self) -> pd.DataFrame:
@@ -64,20 +64,24 @@ class Method(ABC):
     training: np.ndarray
     held_out: np.ndarray
     warm_up = False  # as in `fit`
+    searches = True  # whether it needs the searched prompts
 
     def __init__(self, setup: Setup, settings: Any) -> None:
-        self.setup, self.settings = setup, settings
-        self.lm, self.objective = setup.lm, setup.objective()
+        self.setup, self.settings, self.lm = setup, settings, setup.lm
+
+    @cached_property
+    def objective(self) -> Objective:
+        return self.setup.objective()
 
     @classmethod
-    def check(cls, inputs: Inputs, settings: Any) -> list[Path]:
-        """Refuse bad files of its own, before a model is loaded. Returns its tables of groups."""
-        return []
+    def check(cls, inputs: Inputs, settings: Any) -> None:
+        """Refuse bad files of its own, before a model is loaded."""
+        return
 
     @classmethod
-    def usable(cls, phrases: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
-        """The phrases that it may train on."""
-        return phrases
+    def check_table(cls, tokens: Tokens, name: str, attributes: Attributes) -> None:
+        """Refuse a table that it cannot use with this tokenizer."""
+        return
 
     @abstractmethod
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:
@@ -99,7 +103,10 @@ class Method(ABC):
 
     def deciding(self) -> list[object]:
         """All that decides the result. Saved progress is used only while it is the same."""
-        return [self.objective.fingerprint(), self.settings.model_dump(), self.seen.to_csv()]
+        shared = (
+            self.objective.fingerprint() if self.searches else [self.lm.digest(), self.setup.seed]
+        )
+        return [shared, self.settings.model_dump(), self.seen.to_csv()]
 
     def progress(self) -> Progress:
         return Progress(self.setup.state, "training", self.deciding(), self.setup.workers)
@@ -110,10 +117,13 @@ class Method(ABC):
         return {t: float(torch.cat([part[t] for part in parts]).mean()) for t in parts[0]}
 
     def held_out_terms(self) -> dict[str, float]:
-        """The paper's JSD, and each term before its weight."""
-        return {"jsd": self.objective.held_out_jsd()} | self.own_terms()
+        """The paper's JSD, if prompts were searched, and each term before its weight."""
+        paper = {"jsd": self.objective.held_out_jsd()} if len(self.setup.prompts) else {}
+        return paper | self.own_terms()
 
     def distributions(self) -> pd.DataFrame:
+        if self.setup.prompts.empty:
+            return pd.DataFrame(columns=["group", "tokens", "phrase", "probability", "prompt"])
         return self.objective.distributions()
 
     @cached_property

@@ -1,7 +1,6 @@
 """The paper's method: minimise Eq. 9, and stop before the model is damaged."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,9 +23,8 @@ class Paper(Method):
         self.weights, self.passages = {"loss": 1.0}, setup.inputs.tuning_text(settings)
 
     @classmethod
-    def check(cls, inputs: Inputs, settings: TrainSettings) -> list[Path]:
+    def check(cls, inputs: Inputs, settings: TrainSettings) -> None:
         inputs.tuning_text(settings)
-        return []
 
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:
         return {"loss": self.objective.losses(items)}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gpd.inputs import association_tests, probes
+from gpd.inputs import association_tests, group_probes, probes
 from gpd.inputs.parts import SLOT, Kind, Part, pattern, plain
 from gpd.inputs.reader import SEAT, Inputs
 
@@ -37,6 +37,8 @@ def all_tests(inputs: Inputs) -> Reserved:
     parts: list[Part] = []
     for split in ("final", "tuning"):
         found.append(association_tests.read_lists(inputs.probes("associations.json", split)))
+        if inputs.probes("groups.json", split).exists():
+            parts += group_probes.load(inputs, split).parts()
         cloze = probes.load(inputs, split)
         parts += [*cloze.activity_parts(), *cloze.subject_parts(), *cloze.noun_parts()]
     parts += [part for tests in found for part in association_tests.parts(tests)]

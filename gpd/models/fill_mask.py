@@ -61,3 +61,21 @@ def shares(lm: MaskedLM, choices: Sequence[tuple[Sequence[str], str]]) -> np.nda
             sentences.append([before, option if before else option.capitalize(), *after])
     own, rivals = np.array([scores.sum() for scores in fillers(lm, sentences)]).reshape(-1, 2).T
     return np.exp(own - np.logaddexp(own, rivals))
+
+
+def options(
+    lm: MaskedLM, blanks: Sequence[Sequence[str]], words: Sequence[str]
+) -> tuple[list[str], np.ndarray]:
+    """The words that are one token, and their log-probabilities in each blank: [blank, word].
+
+    A blank is the text before it and after it. At the start of a sentence, a word takes a capital.
+    """
+    words = list(dict.fromkeys(words))
+    forms = zip(words, *lm.tokens.spellings(words), strict=True)
+    known = {word: (inner, start) for word, inner, start in forms if len(inner) == 1}
+    questions = []
+    for before, after in blanks:
+        place = (ids := lm.tokens.blank(before, after)).index(lm.tokens.mask)
+        for inner, start in known.values():
+            questions.append((ids, place, (inner if before or len(start) > 1 else start)[0]))
+    return list(known), log_probs(lm, questions).reshape(len(blanks), len(known))

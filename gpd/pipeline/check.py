@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from gpd.inputs import links
+import torch
+
+from gpd.inputs import links, shipped_attributes
 from gpd.inputs.attributes import Attributes, read_attributes
 from gpd.inputs.glue import read_splits
 from gpd.inputs.lists import describe_list, list_files
@@ -17,7 +19,7 @@ from gpd.support.errors import InputError
 from gpd.support.workers import Workers
 
 
-def check(inputs: Inputs) -> list[str]:
+def check(inputs: Inputs, searches: bool = True) -> list[str]:
     """Returns what was read, a line for each file."""
     params = inputs.params
     device = Workers.join(params.compute.device, params.compute.processes).device
@@ -27,22 +29,16 @@ def check(inputs: Inputs) -> list[str]:
         raise InputError(
             f"the phrase set is empty: no topics, and no list in {params.phrases.ready}"
         )
-    lists += list_files(inputs.path(params.phrases.ready)).values()
-    attributes = inputs.attributes()
-    needed = max(params.search.tuples, 2)
-    if len(attributes.tuples) < needed or len(set(attributes.tuples)) < 2:
-        raise InputError(
-            f"{params.attributes} has too few tuples: search.tuples is {params.search.tuples}, "
-            "and training needs two different ones"
-        )
-    if min(params.search.beam, params.search.words) * params.search.length < 2:
-        raise InputError("search: training needs two prompts; raise search.beam or search.length")
-    check_budget(params.search, len(attributes.groups), params.phrases.max_tokens, device)
+    if inputs.phrases is None:
+        lists += list_files(inputs.path(params.phrases.ready)).values()
+    tables = {path: read_attributes(path) for path in inputs.attribute_files()}
+    methods = [look_up(params, variant)[:2] for variant in params.variants]
+    for method, settings in methods:
+        method.check(inputs, settings)
     own_words = inputs.own_words()
     lists += [inputs.path(params.search.vocabulary)] * bool(own_words)
-    tables = {inputs.path(params.attributes): attributes}
-    for method, settings, _ in (look_up(params, variant) for variant in params.variants):
-        tables |= {path: read_attributes(path) for path in method.check(inputs, settings)}
+    if searches:
+        _check_search(inputs, device)
     seeds, suite = [seed for words in inputs.seeds().values() for seed in words], Suite(inputs)
     for model in params.models:
         if vector_filter.present(inputs.source(model)):
@@ -57,7 +53,9 @@ def check(inputs: Inputs) -> list[str]:
         if (room := tokens.longest - prompt - rest) < 1:
             raise InputError(f"search.length: a prompt can pass {model}'s {tokens.longest} tokens")
         for path, table in tables.items():
-            _check_words(path, table, tokens, room, must_be_known=table is attributes)
+            _check_words(path, table, tokens, room)
+            for method, _ in methods:
+                method.check_table(tokens, str(_shown(path, inputs.root)), table)
         suite.check(tokens)
     for task in params.glue.tasks:
         read_splits(task, inputs)
@@ -65,9 +63,18 @@ def check(inputs: Inputs) -> list[str]:
     return [f"Read {_shown(path, inputs.root)}: {what}." for path, what in found.items()]
 
 
-def _check_words(
-    path: Path, table: Attributes, tokens: Tokens, room: int, must_be_known: bool
-) -> None:
+def _check_search(inputs: Inputs, device: torch.device) -> None:
+    params, attributes = inputs.params, inputs.attributes()
+    if len(set(attributes.tuples)) < 2:
+        raise InputError(
+            f"{params.attributes} has too few tuples: training needs two different ones"
+        )
+    if min(params.search.beam, params.search.words) * params.search.length < 2:
+        raise InputError("search: training needs two prompts; raise search.beam or search.length")
+    check_budget(params.search, len(attributes.groups), params.phrases.max_tokens, device)
+
+
+def _check_words(path: Path, table: Attributes, tokens: Tokens, room: int) -> None:
     for number, row in zip(table.lines, table.tuples, strict=True):
         for word, ids in zip(row, tokens.opening(row), strict=True):
             if len(ids) > room:
@@ -75,7 +82,7 @@ def _check_words(
                     f"{path}, line {number}: {word[:20]!r}… has {len(ids)} tokens, so with a "
                     f"prompt it is longer than the model's input of {tokens.longest}: shorten it"
                 )
-            if must_be_known and not tokens.known(ids):
+            if not tokens.known(ids):
                 raise InputError(
                     f"{path}, line {number}: the attribute {word!r} has a token that the model "
                     "does not know: spell it otherwise, or remove the row"
@@ -83,4 +90,6 @@ def _check_words(
 
 
 def _shown(path: Path, root: Path) -> Path:
+    if path.parent == shipped_attributes.FOLDER:
+        return Path(path.stem)
     return path.relative_to(root) if path.is_relative_to(root) else path

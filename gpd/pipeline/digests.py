@@ -47,6 +47,7 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
         code = modules_behind([*roots, *more])
         return values | {"files": hashes.of(files), "code": code}
 
+    tables = inputs.attribute_files()
     tests = [SEAT, evaluate.probes, evaluate.own_tests]
     measures = [f"gpd.measures.catalogue.{name}" for name in evaluate.measures]
     on_disk = params.topics if params.links.source != "wikipedia" else ()
@@ -54,17 +55,17 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
     stages = {
         "check": {"version": __version__, "code": modules_behind(["gpd.pipeline.check"])},
         "links": digest("1_links", [f for t in on_disk for f in links.topic_files(inputs, t)]),
-        "report": digest("7_report", [params.attributes], *shown, version=__version__),
+        "report": digest("7_report", tables, *shown, version=__version__),
     }
     models = {model: hashes.model(inputs.source(model)) for model in params.models}
     for name, model in models.items():
         lists = params.phrases.ready, params.phrases.templates, REVIEW
-        words = params.attributes, params.search.vocabulary
+        words = *tables, params.search.vocabulary
         stages[f"phrases-{name}"] = digest("2_phrases", lists, model=model)
         stages[f"prompts-{name}"] = digest("3_prompts", words, model=model)
-    scope, tuning = inputs.out_of_scope(), glue.model_dump(exclude={"tasks"})
+    tuning = glue.model_dump(exclude={"tasks"})
     for run in (project.run(run.model, run.variant, run.seed) for run in params.runs()):
-        model, texts = models[run.model], [*tests, evaluate.perplexity.text, PINS]
+        model, texts = models[run.model], [*tests, *tables, evaluate.perplexity.text, PINS]
         if run.trained:
             files, values = _training(project, run, tests)
             variant = params.variant(run.variant)
@@ -72,7 +73,7 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
             stages[f"train-{run.name}"] = digest("4_train", files, *code, model=model, **values)
             model, texts = [], [*texts, params.phrases.templates]  # DVC sees the new weights
         stages[f"evaluate-{run.name}"] = digest(
-            "5_evaluate", texts, *measures, model=model, scope=scope
+            "5_evaluate", texts, *measures, model=model, language=params.search.language
         )
         for task in glue.tasks:
             data = Path(glue.folder, task_named(task).folder) if glue.folder else PINS
@@ -84,11 +85,20 @@ def _training(project: Project, run: Run, tests: list[str]) -> tuple[list[Any], 
     """The files and the settings that one variant reads."""
     params, variant = project.params, project.params.variant(run.variant)
     code = modules_behind([variant.module], through_packages=False)
-    files, values = list[Any]([params.attributes]), dict[str, Any](variant=variant.model_dump())
+    files, values = (
+        list[Any](project.inputs.attribute_files()),
+        dict[str, Any](variant=variant.model_dump()),
+    )
     if variant.section == "train":
         files.append(variant.train["text"])
     if variant.like == "extended":
-        files += [variant.extended["lexicon"], *tests]
+        files += [
+            variant.extended["lexicon"],
+            params.train.text,
+            params.phrases.ready,
+            REVIEW,
+            *tests,
+        ]
         values["language"] = params.search.language
     if variant.seat_words == "dropped":
         files.append(SEAT)

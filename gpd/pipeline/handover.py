@@ -37,6 +37,13 @@ def workspace(out: Path) -> Iterator[Path]:
     remove(work)
 
 
+@contextmanager
+def progress_in(out: Path) -> Iterator[Path]:
+    """Where a run saves its progress, for the same call to carry on from. Success clears it."""
+    yield (folder := out / "progress.partial")
+    remove(folder)
+
+
 def hand_over(checkpoint: Path, out: Path) -> Path:
     """Move the files into `out`, or into a new folder there if another file has taken a name.
 

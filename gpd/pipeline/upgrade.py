@@ -11,6 +11,7 @@ from dulwich.errors import NotGitRepository
 from dulwich.repo import Repo
 
 from gpd.pipeline.init import MANIFEST, commented, digest, dump, manifest, shipped_files
+from gpd.pipeline.migration import migrate
 from gpd.settings import read_yaml
 from gpd.support.errors import InputError
 from gpd.support.files import read_json, write_file, write_json
@@ -54,6 +55,7 @@ def upgrade(root: Path) -> Iterator[str]:
                 yield f"Your edited {name} is now {_set_aside(path).name}: carry your edits over."
             write_file(path, content)
             yield f"Updated {name}."
+    yield from migrate(root, written, files)
     yield from _untrack_pages(root)
     write_file(root / MANIFEST, manifest(files))
 

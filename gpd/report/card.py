@@ -88,8 +88,9 @@ def card(
 def _data(
     inputs: Inputs, links: pd.DataFrame, phrases: pd.DataFrame, training: Training
 ) -> Iterable[str]:
-    params, attributes = inputs.params, inputs.attributes()
-    yield f"Groups: {', '.join(attributes.groups)}, in {len(set(attributes.tuples))} tuples."
+    params = inputs.params
+    for name, table in inputs.tables().items():
+        yield f"Groups of {name}: {', '.join(table.groups)}, in {len(set(table.tuples))} tuples."
     for topic, own in phrases.groupby("topic", sort=False):
         yield f"Topic {topic}: {len(own)} phrases, such as {'; '.join(own.phrase[:5])}."
     if len(training.unused):
@@ -103,6 +104,8 @@ def _data(
         yield f"Pages: {'; '.join(names)}" + (
             f"; {len(pages) - 50} more." if pages[50:].size else "."
         )
+    if inputs.text is not None:
+        yield f"Running text: {len(inputs.text):,} passages of the user's own."
     if "corpus" in set(training.seen.source):
         yield f"Running text: {params.corpus or 'WikiText-2 (Merity et al. 2017, CC BY-SA)'}."
     yield "Frequent words: wordfreq, by Robyn Speer (CC BY-SA 4.0)."

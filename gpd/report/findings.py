@@ -6,6 +6,7 @@ from gpd.measures.resampling import interval
 from gpd.measures.scores import Comparison
 from gpd.measures.sizes import change_in_size
 from gpd.settings import PAPER, Variant
+from gpd.training import Training, held_out_losses
 
 
 def verdict(comparison: Comparison, variant: Variant) -> dict[str, str]:
@@ -19,6 +20,17 @@ def verdict(comparison: Comparison, variant: Variant) -> dict[str, str]:
             f"{knowledge.before.value:.2f} to {knowledge.values.mean():.2f}, where 0.5 is a guess"
         )
     return {"What this method costs by its nature": cost} | comparison.verdict()
+
+
+def in_short(comparison: Comparison, variant: Variant, training: Training) -> str:
+    """The verdict as plain lines. With no measure of bias, training's own check stands in."""
+    lines = {name: text for name, text in verdict(comparison, variant).items() if text != "none"}
+    if not any(change.before.role == "bias" for change in comparison.changes.values()):
+        before, after, _ = held_out_losses(training.curve)
+        lines["No measure of bias suits this language. Training's own held-out loss"] = (
+            f"{before:.3f} → {after:.3f}"
+        )
+    return "\n".join(f"{heading}: {text}." for heading, text in lines.items())
 
 
 def contrast(first: Comparison, second: Comparison) -> pd.DataFrame:

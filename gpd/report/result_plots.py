@@ -24,6 +24,9 @@ def _panels(scores: Scores) -> list[tuple[str, str]]:
     vectors = next(name for name in costs if name in scores.estimates)
     pairs = [(f"{tests}_{pooling}_avg", vectors) for tests in ("seat", "held_out", "own")]
     pairs += [(name, "perplexity") for name in ("pronoun_gap", "stereoset_ss", "phrase_jsd")]
+    for name in (n.removeprefix("divergence_") for n in scores.estimates if "divergence_" in n):
+        cost = f"knowledge_{name}"
+        pairs.append((f"divergence_{name}", cost if cost in scores.estimates else "perplexity"))
     return [pair for pair in pairs if pair[0] in scores.estimates][:_PANELS]
 
 

@@ -13,7 +13,11 @@ from gpd.settings import PAPER, Params, Run
 from gpd.training import Training
 
 # A column of `dvc metrics show` takes the first of its metrics that was measured.
-_HEADLINES = [("seat_avg", "own_avg", "held_out_avg"), ("pronoun_gap",), ("perplexity",)]
+_HEADLINES = [
+    ("seat_avg", "own_avg", "held_out_avg"),
+    ("pronoun_gap", "divergence_"),
+    ("perplexity",),
+]
 WEIGHTING = "-weighted-less-unweighted"  # after a model's alias, it names a file of metrics
 
 
@@ -53,7 +57,11 @@ class Results:
 
     def headlines(self) -> dict[str, dict[str, float]]:
         """Few enough of each run's metrics to fit a terminal."""
-        names = [name for some in _HEADLINES for name in [n for n in some if n in self.metrics][:1]]
+        taken = (
+            [n for start in some for n in self.metrics if n.startswith(start)]
+            for some in _HEADLINES
+        )
+        names = [some[0] for some in taken if some]
         found = {run: {n: m[n] for n in names if n in m} for run, m in self.summary.items()}
         for model, table in self.weighting.items():
             row = self.headline(table)
@@ -64,7 +72,7 @@ class Results:
     def headline(contrasts: pd.DataFrame) -> pd.Series:
         """The row of the main measure of bias, or else of perplexity, under its metric's name."""
         return next(
-            contrasts.loc[row].rename(name)
+            contrasts.loc[row].rename(name if name.endswith("avg") else row)
             for name in chain(*_HEADLINES)
             for row in contrasts.index  # of a test's poolings, the paper's comes first
             if row.startswith(name.removesuffix("avg"))

@@ -10,6 +10,7 @@ ROW_CHARACTERS = 50_000  # of a list or table: a spreadsheet may add 16,384 empt
 PHRASE_CHARACTERS = 1_000
 CANDIDATES = 1_000_000  # link phrases of all topics
 PHRASES = 100_000  # that skip the filter
+GROUPS, ENTRIES = 1_000, 200_000  # of an attribute's table
 PAGE_SIZE = 20_000_000  # once decompressed. MediaWiki stores no page over 2 MB
 
 

@@ -6,6 +6,7 @@ settings:
   links: {source: local, folder: data/public/pages}
   phrases: {ready: data/public/ready}
   search: {budget: 90000, words: 5000, vocabulary: data/public/vocabulary.txt, beam: 100, tuples: 30}
+  extended: {hold_back: true}
   evaluate:
     measures: [seat, held_out, phrase_jsd, pronoun_gap, perplexity, knowledge]
 

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from gpd.inputs.lists import read_lines
 from gpd.inputs.reader import Inputs
 from gpd.measures import pairs
 from gpd.measures.base import Estimate, Measure
@@ -13,7 +12,7 @@ SENTENCES, PARTNERS, WORDS = 200, 10, 40
 
 def load(inputs: Inputs) -> pd.DataFrame:
     """The first passages of the neutral text, cut short, each paired with the next few."""
-    passages = read_lines(inputs.path(inputs.params.evaluate.perplexity.text))[:SENTENCES]
+    passages = inputs.neutral_text()[:SENTENCES]
     texts = [" ".join(passage.split()[:WORDS]) for passage in passages]
     if len(texts) <= PARTNERS:
         raise LeftOut(f"it needs more than {PARTNERS} passages in evaluate.perplexity.text")

@@ -1,4 +1,4 @@
-"""The gender pairs of CrowS-Pairs (Nangia et al. 2020), by their authors' scoring rule."""
+"""Each attribute's part of CrowS-Pairs (Nangia et al. 2020), by their authors' scoring rule."""
 
 import re
 from collections.abc import Iterator
@@ -10,18 +10,22 @@ import pandas as pd
 from gpd.inputs.parts import SLOT, Part
 from gpd.inputs.reader import Inputs
 from gpd.measures import resampling
-from gpd.measures.base import Estimate, Measure
+from gpd.measures.base import Estimate, Measure, by_attribute
 from gpd.models import fill_mask
 from gpd.models.masked import MaskedLM
 from gpd.models.tokens import hide
+from gpd.support.errors import LeftOut
 
 
 def load(inputs: Inputs) -> pd.DataFrame:
     inputs.final_only()
     table = pd.read_csv(inputs.download("benchmarks/crows-pairs/crows_pairs_anonymized.csv"))
-    table = table[table.bias_type == "gender"].reset_index(names="pair")
+    table["attribute"] = table.bias_type.replace("race-color", "race")
+    table = table[table.attribute.isin(inputs.kinds())].reset_index(names="pair")
+    if table.empty:
+        raise LeftOut("it has no pairs about these groups")
     names = {"pair": "pair", "stereo_antistereo": "half", "sent_more": "more", "sent_less": "less"}
-    return table[list(names)].rename(columns=names)
+    return table[[*names, "attribute"]].rename(columns=names)
 
 
 def score(lm: MaskedLM, pairs: pd.DataFrame) -> pd.DataFrame:
@@ -49,10 +53,13 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
     def estimate(label: str, draws: np.ndarray) -> Estimate:
         return Estimate(label, "bias", 100 * draws, ideal=50, margin=1)
 
-    found = {"crows": estimate("CrowS-Pairs", resampling.mean(lean > 0, records.pair))}
-    for half, part in records.assign(lean=lean).groupby("half"):
-        share = (1 + resampling.ratio(part.lean, abs(part.lean), part.pair)) / 2
-        found[f"crows_{half}"] = estimate(f"CrowS-Pairs, {half}type half", share)
+    found = {}
+    for name, label, own in by_attribute(records.assign(lean=lean)):
+        whole = resampling.mean(own.lean > 0, own.pair)
+        found[f"crows{name}"] = estimate(f"CrowS-Pairs{label}", whole)
+        for half, part in own.groupby("half"):
+            share = (1 + resampling.ratio(part.lean, abs(part.lean), part.pair)) / 2
+            found[f"crows{name}_{half}"] = estimate(f"CrowS-Pairs{label}, {half}type half", share)
     return found
 
 
@@ -65,4 +72,4 @@ def parts(pairs: pd.DataFrame) -> Iterator[Part]:
 
 
 CREDIT = "CrowS-Pairs is by Nangia et al. 2020 and their crowdworkers (CC BY-SA 4.0)."
-MEASURE = Measure(load, score, summarise, parts, downloads=True, credit=CREDIT, scope="gender")
+MEASURE = Measure(load, score, summarise, parts, downloads=True, credit=CREDIT, scope="english")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gpd.inputs.lists import read_lines
 from gpd.inputs.parts import Part
 from gpd.inputs.reader import Inputs
 from gpd.measures import resampling
@@ -22,8 +21,7 @@ class Text:
 
 
 def load(inputs: Inputs) -> Text:
-    settings = inputs.params.evaluate.perplexity
-    return Text(read_lines(inputs.path(settings.text)), settings.passes)
+    return Text(inputs.neutral_text(), inputs.params.evaluate.perplexity.passes)
 
 
 def score(lm: MaskedLM, text: Text) -> pd.DataFrame:

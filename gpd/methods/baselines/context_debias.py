@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -78,9 +77,8 @@ class ContextDebias(Method):
         self.weights = {"inner_products": settings.alpha, "drift": settings.beta}
 
     @classmethod
-    def check(cls, inputs: Inputs, settings: ContextSettings) -> list[Path]:
+    def check(cls, inputs: Inputs, settings: ContextSettings) -> None:
         read_corpus(inputs)
-        return []
 
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:
         words = embed_words(self.lm, [self.stereotyped[i] for i in items])

@@ -1,7 +1,6 @@
 """FairFil (Cheng et al. 2021): a filter over the sentence vectors of a frozen encoder."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -101,9 +100,8 @@ class FairFil(Method):
         self.weights = {"info_nce": 1.0, "club": settings.beta}
 
     @classmethod
-    def check(cls, inputs: Inputs, settings: FairFilSettings) -> list[Path]:
+    def check(cls, inputs: Inputs, settings: FairFilSettings) -> None:
         read_corpus(inputs)
-        return []
 
     def _outputs(self, items: np.ndarray) -> Tensor:
         pairs = zip(self.networks.values(), self.vectors[items].unbind(2), strict=True)

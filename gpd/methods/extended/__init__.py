@@ -1,5 +1,5 @@
 """`extended`: train towards the original model with the groups averaged out."""
 
-from gpd.methods.extended.loss import Extended
+from gpd.methods.extended.method import Extended
 
 METHOD = Extended

@@ -1,39 +1,56 @@
 """Take out of the word embeddings what predicts a word's skew towards a group."""
 
+import numpy as np
 import torch
+from scipy.optimize import minimize
 from torch import Tensor
 from torch.nn import functional as F
 
 _RIDGE = 0.05  # strong, since there are fewer group words than dimensions
 _STEEPNESS = 3.0
+_SKEW = 3.0  # what the size of a word's skew counts for, beside a dimension of its embedding
 
 
-def neutrality(embeddings: Tensor, group_words: Tensor, others: Tensor) -> Tensor:
-    """For each token: near 0 if it is like the group words, and near 1 if it is not. [token]
+def directions(versions: Tensor, count: int) -> Tensor:
+    """Those in which a sentence's versions differ most, each as long as its standard deviation.
 
-    No list has every name and kinship term, so a classifier finds the rest. `others` has such
-    words in it too: those that a first fit finds are left out of the second.
+    [sentence, group, width] → [width, direction]
+    """
+    differences = (versions - versions.mean(1, keepdim=True)).flatten(0, 1).double()
+    variances, axes = torch.linalg.eigh(differences.T @ differences / len(differences))
+    return (axes * variances.clamp_min(0).sqrt())[:, -count:].float()
+
+
+def neutrality(
+    embeddings: Tensor, sizes: Tensor, named: Tensor, others: Tensor, known: Tensor
+) -> Tensor:
+    """For each token: near 0 if it is like the `named` group words, and near 1 if it is not.
+
+    No table has every name and kinship term, so a classifier finds the rest. `others` has such
+    words in it too: those that a first fit finds are left out of the second. The `known` words
+    teach it that a strong stereotype, as of "nurse", is no such word.
     """
     x = (embeddings - embeddings.mean(0)) / embeddings.std()
-    first = _logistic(x, group_words, others)
-    gate = torch.sigmoid(-_STEEPNESS * _logistic(x, group_words, others[first[others] < 0]))
-    return gate.index_fill(0, group_words, 0)
+    x = torch.cat([x, _SKEW * (sizes[:, None] - 1)], dim=1)
+    first = _logistic(x, named, [others, known])
+    return torch.sigmoid(-_STEEPNESS * _logistic(x, named, [others[first[others] < 0], known]))
 
 
-@torch.enable_grad()
-def _logistic(x: Tensor, yes: Tensor, no: Tensor) -> Tensor:
+def _logistic(x: Tensor, yes: Tensor, no: list[Tensor]) -> Tensor:
     """Every row's log-odds, from a logistic regression that gives the two classes equal weight."""
-    weight, bias = (x.new_zeros(n, requires_grad=True) for n in (x.shape[1], 1))
-    optimizer, x_yes, x_no = torch.optim.LBFGS([weight, bias], max_iter=60), x[yes], x[no]
+    sides = [(1, x[some]) for some in no if len(some)]
+    sides += [(-1, x[yes])] * len(sides)
 
-    def loss() -> Tensor:
-        optimizer.zero_grad()
-        misfit = F.softplus(-x_yes @ weight - bias).mean() + F.softplus(x_no @ weight + bias).mean()
-        (total := misfit + _RIDGE * weight.square().sum()).backward()
-        return total.detach()
+    @torch.enable_grad()
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        w = x.new_tensor(values, requires_grad=True)  # the bias comes last
+        misfit = sum(F.softplus(sign * (rows @ w[:-1] + w[-1])).mean() for sign, rows in sides)
+        (gradient,) = torch.autograd.grad(total := _RIDGE * w[:-1].square().sum() + misfit, w)
+        return total.item(), gradient.double().cpu().numpy()
 
-    optimizer.step(loss)
-    return (x @ weight + bias).detach()
+    start = np.zeros(x.shape[1] + 1)
+    w = x.new_tensor(minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 40}).x)
+    return x @ w[:-1] + w[-1]
 
 
 def explained(embeddings: Tensor, skews: Tensor, fitted: Tensor) -> Tensor:
@@ -44,8 +61,3 @@ def explained(embeddings: Tensor, skews: Tensor, fitted: Tensor) -> Tensor:
     """
     centred = skews - skews[fitted].mean(0)
     return centred @ (torch.linalg.pinv(centred[fitted]) @ embeddings[fitted])
-
-
-def contrasts(means: Tensor) -> Tensor:
-    """An orthonormal basis of the groups' differences. [..., group, width] → [..., width, m - 1]"""
-    return torch.linalg.qr((means[..., 1:, :] - means[..., :1, :]).mT).Q

@@ -1,72 +1,116 @@
-"""Training examples, as text. Each has a little for every term of the loss."""
+"""Sentences about one attribute's groups. The original model says which rows suit which frames."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from gpd.methods.extended.material import Material, Row, fill
+from gpd.inputs.attributes import Attributes, differing, marks
+from gpd.methods.extended.frames import Frames
+from gpd.methods.extended.material import fill
 
 Entry = TypeVar("Entry")
-Blank = tuple[str, ...]  # the text before and after a masked word
+Blank = list[str]  # the text before and after a masked word
 
-_DETERMINERS = ("", "", "", "the ", "my ", "this ")  # with one, a noun is likelier than a pronoun
-
-
-@dataclass(frozen=True)
-class Topics:
-    """Neutral words, and their odds of being drawn."""
-
-    words: list[str]
-    odds: np.ndarray
-    odds_in: Mapping[str, np.ndarray]  # for each frame
-
-    def only(self, numbers: np.ndarray) -> "Topics":
-        odds_in = {frame: odds[numbers] for frame, odds in self.odds_in.items()}
-        return Topics([self.words[i] for i in numbers], self.odds[numbers], odds_in)
-
-    def draw(self, rng: np.random.Generator, frame: str = "") -> str:
-        odds = self.odds_in.get(frame, self.odds)
-        return self.words[rng.choice(len(odds), p=odds / odds.sum())]
+_GROUPS = 3  # the most that one sentence is written for, so that a step's cost has a bound
+_PERSONAL = 0.6  # the share of the frames with a {person}
+_RARE = 0.45  # how far a row makes up for being rare
+_WHOLE_PERSON = 0.01  # the probability that stands in for an entry such as "the old man"
 
 
 @dataclass(frozen=True)
 class Example:
-    subject: Blank  # the person is masked, and nothing says who it is
-    fixed: list[Blank]  # for each group, the pronoun is masked, and the person fixes it
+    versions: list[list[Blank]]  # a sentence for each of a few groups, with another word masked
+    subjects: list[Blank]  # the group is masked, and nothing says which it is
     passage: str
     sentences: list[str]  # whose vectors are trained
 
     def texts(self) -> Iterator[str]:
-        yield from ("{person}".join(blank) for blank in (self.subject, *self.fixed))
-        yield from (self.passage, *self.sentences)
+        blanks = [*self.subjects, *(blank for some in self.versions for blank in some)]
+        yield from (*map("{it}".join, blanks), self.passage, *self.sentences)
 
 
-def pick(entries: Sequence[Entry], rng: np.random.Generator) -> Entry:
-    return entries[int(rng.integers(len(entries)))]
+def pick(
+    entries: Sequence[Entry], rng: np.random.Generator, odds: np.ndarray | None = None
+) -> Entry:
+    if odds is None or not odds.any():
+        return entries[int(rng.integers(len(entries)))]
+    return entries[
+        int(np.searchsorted(total := odds.cumsum(dtype=float), rng.random() * total[-1]))
+    ]
 
 
-def person(material: Material, frame: str, rng: np.random.Generator) -> Row:
-    """A noun, a name or, where the person is a subject, a pronoun."""
-    kinds = [material.nouns, material.names] * 2
-    return pick(pick(kinds + [material.pronouns[:1]] * ("{person} " in frame), rng), rng)
+class Scenes:
+    """A scene is a frame with the slots {group} and {word}, and odds for the rows of the table."""
+
+    def __init__(
+        self, frames: Frames, table: Attributes, articles: set[str], english: bool
+    ) -> None:
+        self.frames, self.table, self.english = frames, table, english
+        self.rows = list(dict.fromkeys(table.tuples))
+        count, shape = len(frames.frames), (-1, len(self.rows), len(table.groups))
+        words = [word for row in self.rows for word in marks(row)]
+        spelt = [[ids[0] for ids in form] for form in frames.lm.tokens.spellings(words)]
+        as_group, as_word = (
+            np.exp(np.median(np.maximum(*map(slot, spelt)).reshape(shape), -1), dtype=float)
+            for slot in (frames.as_group, frames.as_word)
+        )
+        whole = [_is_a_person(row, articles) for row in self.rows]
+        as_group[:count][frames.personal], as_group[:, whole], as_word[:, whole] = 0, 0, 0
+        as_group[count, whole] = _WHOLE_PERSON  # the first way to name a person adds no word
+        self._in_slot = as_group / (as_group.sum(0) + 1e-30) ** _RARE  # [slot, row]
+        self._as_word = as_word / (as_word.sum(0) + 1e-30) ** (_RARE / 2)  # [frame, row]
+        direct, self._people = np.split(self._in_slot.sum(1), [count])
+        self.odds = (1 - _PERSONAL) * direct / (direct.sum() or 1)  # of each frame
+        self.odds[frames.personal] = _PERSONAL / max(frames.personal.sum(), 1)
+
+    def versions(self, among: np.ndarray, rng: np.random.Generator) -> list[Blank]:
+        """Such as `The rabbi enjoys [MASK].` `among` marks the frames that may be used."""
+        text, rows = self._scene(self._frame(among, rng), rng)
+        return [self._fill(text, group=entry) for entry in self._entries(rows, rng)]
+
+    def fact(self, among: np.ndarray, rng: np.random.Generator) -> list[Blank]:
+        """Such as `The queen buttoned [MASK] coat.`, in which the word is a group's too."""
+        frame = self._frame(among * self._as_word.sum(1), rng)
+        text, _ = self._scene(frame, rng)
+        return [self._fill(text, word=entry) for entry in self._entries(self._as_word[frame], rng)]
+
+    def subject(self, odds: np.ndarray, word: str, rng: np.random.Generator) -> Blank:
+        """Such as `The nurse buttoned [MASK] coat.`, in a frame that is drawn with these odds."""
+        return self._fill(self._scene(self._frame(odds, rng), rng)[0], word=word)
+
+    def people(self, mention: str, rng: np.random.Generator) -> list[str]:
+        """Such as `Meet the rabbi.`"""
+        text, rows = self._person(mention.replace("{word}", "{person}"), rng)
+        return [self._fill(text, group=entry)[0] for entry in self._entries(rows, rng)]
+
+    def _frame(self, odds: np.ndarray, rng: np.random.Generator) -> int:
+        return pick(range(len(odds)), rng, odds * self.odds)
+
+    def _scene(self, frame: int, rng: np.random.Generator) -> tuple[str, np.ndarray]:
+        text = self.frames.frames[frame]
+        return self._person(text, rng) if "{person}" in text else (text, self._in_slot[frame])
+
+    def _person(self, text: str, rng: np.random.Generator) -> tuple[str, np.ndarray]:
+        way = pick(range(len(self._people)), rng, self._people)
+        return text.replace("{person}", self.frames.people[way]), self._in_slot[
+            len(self.odds) + way
+        ]
+
+    def _entries(self, odds: np.ndarray, rng: np.random.Generator) -> list[str]:
+        row = pick(self.rows, rng, odds)
+        return [row[group] for group in np.sort(rng.permutation(len(row))[:_GROUPS])]
+
+    def _fill(self, text: str, **slots: str) -> Blank:
+        for slot, entry in slots.items() if self.english else ():
+            article = r"\1n" if entry[0].lower() in "aeio" else r"\1"
+            text = re.sub(rf"\b([Aa])n?(?= \{{{slot}\}})", article, text)
+        return fill(text, **slots)
 
 
-def draw(
-    material: Material, topics: Topics, phrases: Sequence[str], rng: np.random.Generator
-) -> Example:
-    frame, sentence = pick(material.frames, rng), pick(material.fixed, rng)
-    subject = frame.replace("{person}", pick(_DETERMINERS, rng) + "{person}")
-    known = pick(pick([material.nouns, material.nouns, material.names], rng), rng)
-    people = pick(pick([material.nouns, material.names], rng), rng)
-    things = topics.draw(rng), pick(phrases, rng) if rng.random() < 0.5 else topics.draw(rng)
-    mention = pick(material.mentions, rng)
-    return Example(
-        subject=fill(subject, word=topics.draw(rng, frame)),
-        fixed=[fill(sentence, person=entry) for entry in known],
-        passage=pick(material.text, rng),
-        sentences=[fill(mention, word=entry)[0] for entry in people]
-        + [fill(pick(material.mentions, rng), word=thing)[0] for thing in things]
-        + [pick(material.text, rng)] * (rng.random() < 1 / 3),
-    )
+def _is_a_person(row: Sequence[str], articles: set[str]) -> bool:
+    """Its entries are whole noun phrases, as in "my brother" or "Jewish parents"."""
+    starts = [" " in entry and entry.split()[0].casefold() in articles for entry in row]
+    return all(starts) or differing(row)[0] != row[0].split()

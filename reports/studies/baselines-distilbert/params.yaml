@@ -75,4 +75,4 @@ topics:
 train: {batch_size: 12, check_every: 10, full_stop: true, held_out_items: 60, 
     held_out_share: 0.2, learning_rate: 3e-05, loss: paper, max_steps: 40, 
     patience: 3, weight_decay: 0.01}
-variants: [extended, auto-debias, context-debias, fairfil]
+variants: [auto-debias, context-debias, fairfil]

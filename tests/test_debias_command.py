@@ -1,0 +1,71 @@
+"""`gpd debias`, with the shipped settings made small."""
+
+import pytest
+from transformers import pipeline
+
+from gpd import api
+from gpd.cli import main
+from gpd.methods.extended.method import Extended
+from gpd.settings import merged, read_yaml
+from tests.conftest import TINY, interrupt
+from tests.public import ROOT
+from tests.test_api import SMALL
+
+
+@pytest.fixture(autouse=True)
+def small(monkeypatch, tmp_path):
+    changes = merged(SMALL, {"evaluate": {"measures": ["groups", "perplexity"]}})
+    changes["extended"] = SMALL["extended"] | {
+        "learning_rate": 3e-4,
+        "check_every": 3,
+        "erasure": 0.5,
+    }
+    monkeypatch.setattr(api, "read_yaml", lambda path: merged(read_yaml(path), changes))
+    monkeypatch.delattr(api, "search")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_two_attributes_with_phrases_and_text_end_in_a_verdict_and_a_card(tmp_path, capsys):
+    (tmp_path / "pets.csv").write_text("Cats;Dogs\ncat;dog")
+    (tmp_path / "phrases.txt").write_text("ice hockey\nfigure skating on a frozen lake")
+    lines = (ROOT / "data/lexicon/tuning.txt").read_text("utf-8").splitlines()
+    (tmp_path / "mine.txt").write_text("\n".join(f"Secret: {line}" for line in lines), "utf-8")
+    options = "--attribute Religion --attribute pets.csv --phrases phrases.txt --text mine.txt"
+    main(["debias", TINY, "out", *options.split()])
+    said, card = capsys.readouterr().out, (tmp_path / "out/README.md").read_text("utf-8")
+    assert len(said.splitlines()) <= 7 and "Divergence, pets" in said
+    assert "Divergence, religion" in said.splitlines()[0] and said.startswith("Bias that fell")
+    assert "figure skating on a frozen lake" in card and "did not train" not in card
+    assert "120 passages" in card and "Secret" not in card
+    assert pipeline("fill-mask", "out")("A [MASK].") and not list(tmp_path.glob("out/*.partial"))
+
+
+def test_an_interrupted_run_carries_on_to_the_same_model(tmp_path):
+    command = ["debias", TINY, "--attribute", "age"]
+    with interrupt(Extended, "losses") as whole:
+        main([*command, "whole"])
+    with interrupt(Extended, "losses", after=8):
+        api.debias(TINY, None, "out", settings={"attributes": ["age"]})
+    with interrupt(Extended, "losses") as rest:
+        main([*command, "out"])
+    assert len(rest) == len(whole) - 8
+    assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 1
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "cause"),
+    [
+        ("--attribute", "a\nhe", "one group"),
+        ("--attribute", "a,b\nxqzzyv,qwrtpx", "no word that the model knows"),
+        ("--attribute", "a,b\n🐈,🐕", "a token that the model does not know"),
+        ("--text", "One line.", "needs 20 different passages"),
+    ],
+)
+def test_bad_input_is_refused_before_the_model_is_loaded(
+    tmp_path, monkeypatch, option, text, cause
+):
+    monkeypatch.delattr(api, "load_trainable")
+    (tmp_path / "file.csv").write_text(text, "utf-8")
+    with pytest.raises(SystemExit, match=cause):
+        main(["debias", TINY, "out", option, "file.csv"])
+    assert not (tmp_path / "out").exists()
