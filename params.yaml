@@ -86,11 +86,11 @@ extended:  # docs/extended.md explains it. It shares train's text and held_out_s
     subjects: 5.0   # a masked person is as likely to be of one group as another
     vectors: 2.0    # sentence vectors lose the directions that tell the groups apart
     knowledge: 9.0  # words that belong to a group, such as "mosque" or "her", still go with it
-    text: 5.0       # all else is predicted as before
+    text: 15.0      # all else is predicted as before
     anchor: 10.0    # sentence vectors stay as they were in every other direction
   sharpen: 2.0  # how far the knowledge term stretches the original's preferences
   layers: 3     # the last ones, which are trained
-  learning_rate: 1.0e-4  # at its peak
+  learning_rate: 8.0e-5  # at its peak
   weight_decay: 0.0
   batch_size: 4          # examples in a step; each feeds every term
   max_steps: 160         # for each attribute

@@ -20,8 +20,8 @@ FIRST_SCREEN = README.partition("\n## ")[0]
 COLUMNS = [
     (metric, variant, spec)
     for metric, spec in (("seat_avg", ".2f"), ("wikitext_perplexity", ",.1f"))
-    for variant in ("original", "weighted", "extended")
-][:-1]  # the study has no perplexity for extended
+    for variant in ("original", "weighted")
+]
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def test_the_first_screens_figure_was_drawn_from_the_summary():
     [path] = re.findall(r"!\[.*\]\((.+)\)", FIRST_SCREEN)
     with Image.open(ROOT / path) as image:
         drawn = json.loads(image.info["Comment"])
-    assert len(drawn) == 9
+    assert len(drawn) == 6
     assert drawn == {name: {m: by_seed(name, m) for m in some} for name, some in drawn.items()}
 
 

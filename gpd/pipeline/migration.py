@@ -16,7 +16,7 @@ _LEXICON = "data/lexicon/extended"
 _WHOLE = "data/lexicon/attributes-whole.tsv"
 # Its defaults, which do not suit today's loss. A value that the user has changed stays.
 _OLD = {"erasure": 1.0, "sharpen": 1.6, "layers": 2, "batch_size": 6, "max_steps": 150}
-_OLD |= {"check_every": 50, "held_out_examples": 24}
+_OLD |= {"check_every": 50, "held_out_examples": 24, "learning_rate": 1e-4}
 _OLD_TERMS = {"prompts": 0.3, "subjects": 1, "vectors": 0.5, "knowledge": 2, "text": 1, "anchor": 3}
 
 

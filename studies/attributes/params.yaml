@@ -6,7 +6,7 @@ settings:
   extended: {hold_back: true}
   evaluate:
     measures: [groups, perplexity, wikitext, similarity]
-    perplexity: {passes: 1}
+    perplexity: {passes: 2}
 
 parts:
   gender:
@@ -31,7 +31,7 @@ parts:
       xlm-roberta: FacebookAI/xlm-roberta-base
       modernbert: answerdotai/ModernBERT-base
     extended: {max_steps: 32, held_out_examples: 12}
-    evaluate: {measures: [pronoun_gap, knowledge, perplexity]}
+    evaluate: {measures: [pronoun_gap, knowledge, perplexity], perplexity: {passes: 1}}
 
   # Short runs on the tuning split, each with one part turned off.
   ablation:
@@ -46,4 +46,4 @@ parts:
       no-knowledge: {like: extended, extended: {terms: {knowledge: 0}}}
       no-text: {like: extended, extended: {terms: {text: 0}}}
       no-anchor: {like: extended, extended: {terms: {anchor: 0}}}
-    evaluate: {split: tuning, measures: [groups, held_out, pronoun_gap, knowledge, perplexity, agreement]}
+    evaluate: {split: tuning, measures: [groups, held_out, pronoun_gap, knowledge, perplexity, agreement], perplexity: {passes: 1}}
