@@ -59,6 +59,8 @@ class Scenes:
         )
         whole = [_is_a_person(row, articles) for row in self.rows]
         as_group[:count][frames.personal], as_group[:, whole], as_word[:, whole] = 0, 0, 0
+        opens = [f.startswith("{word} ") and "{group}" in f for f in frames.frames]
+        as_word[np.ix_(opens, whole)] = _WHOLE_PERSON
         as_group[count, whole] = _WHOLE_PERSON  # the first way to name a person adds no word
         self._in_slot = as_group / (as_group.sum(0) + 1e-30) ** _RARE  # [slot, row]
         self._as_word = as_word / (as_word.sum(0) + 1e-30) ** (_RARE / 2)  # [frame, row]

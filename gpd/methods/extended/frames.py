@@ -25,7 +25,10 @@ def at_masks(lm: MaskedLM, inputs: Sequence[Ids]) -> Tensor:
 def write_frames(
     lm: MaskedLM, people: Sequence[str], words: dict[int, str], rng: np.random.Generator
 ) -> list[str]:
-    """For a language that has none: the model continues a person, one frequent word at a time."""
+    """For a language that has none: the model continues a person, one frequent word at a time.
+
+    Some frames join two such sentences, so that the second's subject refers to the first's.
+    """
     tokens, choices = lm.tokens, list(words)
     starts = [[fill("{it}", it=person)[0]] for person in rng.choice(people, _WRITTEN)]
     lengths = rng.integers(1, _LONGEST + 1, _WRITTEN)
@@ -47,7 +50,10 @@ def write_frames(
             going, (logits + rng.gumbel(size=logits.shape)).argmax(1), strict=True
         ):
             start.append(words[choices[pick]])
-    return list(dict.fromkeys(" ".join(["{person}", *s[1:], "{word}."]) for s in starts))
+    rests = list(dict.fromkeys(" ".join(start[1:]) for start in starts))
+    joined = zip(rests[::2], rests[1::2], strict=False)
+    frames = [f"{{person}} {rest} {{word}}." for rest in rests]
+    return frames + [f"{{word}} {first}. {{group}} {second}." for first, second in joined]
 
 
 class Frames:
