@@ -30,7 +30,9 @@ def test_phrases_give_a_checkpoint_a_card_and_scores(tmp_path, monkeypatch):
     assert abs(scores.after.pronoun_gap) < abs(scores.before.pronoun_gap)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["my modèl", "people.csv"]
     new, old = map(AutoModelForMaskedLM.from_pretrained, ("my modèl", TINY))
-    assert not new.get_input_embeddings().weight.equal(old.get_input_embeddings().weight)
+    assert not new.bert.encoder.layer[1].output.dense.weight.equal(
+        old.bert.encoder.layer[1].output.dense.weight
+    )
     card = (tmp_path / "my modèl/README.md").read_text(encoding="utf-8")
     assert "in 4 tuples" in card and f"{scores.after.pronoun_gap:.3f}" in card
     assert ModelCard(card).data.license == "apache-2.0"

@@ -22,7 +22,13 @@ from tests.public import MIRROR, ROOT, public
 
 LEXICON = ROOT / "data/lexicon/extended"
 OFF = dict.fromkeys(changed("extended").terms.model_dump(), 0.0)
-SMALL = {"learning_rate": 3e-4, "max_steps": 4, "held_out_examples": 8, "words": 3000}
+SMALL = {
+    "learning_rate": 1e-4,
+    "erasure": 0.5,
+    "max_steps": 4,
+    "held_out_examples": 8,
+    "words": 3000,
+}
 NO_PROMPTS = pd.DataFrame(columns=["prompt"])
 
 
@@ -86,7 +92,9 @@ def test_held_out_examples_share_no_text_with_training():
 
 @pytest.mark.parametrize("term", ["prompts", "subjects", "vectors"])
 def test_each_term_alone_lowers_itself_on_held_out_examples(term):
-    task = extended(terms=OFF | {term: 1.0}, erasure=0.0, max_steps=30, held_out_examples=24)
+    task = extended(
+        terms=OFF | {term: 1.0}, erasure=0.0, max_steps=30, held_out_examples=24, learning_rate=3e-4
+    )
     before = task.held_out_terms()
     task.minimise()
     assert list(before) == [term]
@@ -116,7 +124,7 @@ def test_training_that_only_does_harm_is_undone():
 
 
 def test_an_erasure_that_does_harm_is_taken_back():
-    training = train(lm := MaskedLM(TINY), *given(erasure=50.0), "extended", 0)
+    training = train(lm := MaskedLM(TINY), *given(erasure=50.0, learning_rate=1e-3), "extended", 0)
     assert training.figures()["loss_after"] < training.figures()["loss_before"]
     assert lm.model.get_input_embeddings().weight.equal(
         MaskedLM(TINY).model.get_input_embeddings().weight
@@ -200,7 +208,13 @@ def test_layers_that_share_a_weight_get_a_share_of_the_rate(family):
 def test_a_table_alone_lowers_the_divergence_and_finds_the_words_of_its_groups(tmp_path):
     rows = "a,b,c Christian,Jewish,Muslim church,synagogue,mosque priest,rabbi,imam".split()
     (tmp_path / "faiths.csv").write_text("\n".join(rows))
-    task = extended(attributes=str(tmp_path / "faiths.csv"), max_steps=30, words=10000)
+    task = extended(
+        attributes=str(tmp_path / "faiths.csv"),
+        max_steps=30,
+        words=10000,
+        erasure=1.0,
+        learning_rate=3e-4,
+    )
     own = task.course.lessons[0].words.belonging
     assert token(task, "islamic") in own and token(task, "terrorist") not in own
     task.minimise()
@@ -220,12 +234,13 @@ def test_a_hundred_groups_cost_a_step_no_more_sentences_than_six(monkeypatch):
 
 def test_in_another_language_the_model_writes_the_frames(tmp_path):
     (tmp_path / "de.csv").write_text(
-        "m,w\ner,sie\nder Mann,die Frau\nder Vater,die Mutter", "utf-8"
+        "m,w\nder,die\ner,sie\nder Mann,die Frau\nder Vater,die Mutter", "utf-8"
     )
     german = {"attributes": str(tmp_path / "de.csv"), "phrases": ["Tanz", "Technik"]}
     task = extended(language="de", **german)
     blanks = [blank for item in task.training for blank in task.course.example(item).subjects]
-    assert len({after for _, after in blanks}) > 10 and not any(before for before, _ in blanks)
+    assert len({after for _, after in blanks}) > 10 and any(before for before, _ in blanks)
+    assert set(task.course._frames.frames).isdisjoint(shipped().frames)
     assert task.losses(task.training).isfinite().all()
     with pytest.raises(InputError, match="--language de"):
         Extended.check(given(**german)[2], task.settings)

@@ -58,7 +58,7 @@ def test_an_example_passes_the_check_without_the_measures_that_do_not_apply(
     main(["check"])
     project = Project(tmp_path)
     suite = Suite(project.inputs)
-    assert list(suite.data) == ["own_tests", "perplexity", "agreement"]
+    assert list(suite.data) == ["groups", "own_tests", "perplexity", "agreement"]
     assert reason in suite.left_out["seat"] and (
         "download" in suite.left_out["similarity"]
     ) == bool(kept)

@@ -65,9 +65,10 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
 
 def _check_search(inputs: Inputs, device: torch.device) -> None:
     params, attributes = inputs.params, inputs.attributes()
-    if len(set(attributes.tuples)) < 2:
+    if len(attributes.tuples) < params.search.tuples or len(set(attributes.tuples)) < 2:
         raise InputError(
-            f"{params.attributes} has too few tuples: training needs two different ones"
+            f"{params.attributes} has too few tuples: search.tuples is {params.search.tuples}, "
+            "and training needs two different ones"
         )
     if min(params.search.beam, params.search.words) * params.search.length < 2:
         raise InputError("search: training needs two prompts; raise search.beam or search.length")

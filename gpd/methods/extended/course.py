@@ -64,6 +64,7 @@ class Course:
             texts = write_frames(teacher, self.entries, common, rng)
         self._frames = Frames(teacher, texts, list(dict.fromkeys(["{group}", *material.people])))
         passages = [*material.text, *inputs.running_text(setup.train.text)]
+        passages = list(filter(reserved.allows, passages)) if settings.hold_back else passages
         passages = [" ".join(text[:_CHARACTERS].split()[:_WORDS]) for text in passages]
         mentions = material.mentions if len(material.mentions) > 1 else ["{word}.", "{word}!"]
         parts = marks(len(texts)), marks(len(self.frequent)), halves(mentions), halves(passages)

@@ -119,20 +119,28 @@ class Extended(Method):
         """Edit the embeddings, train the top layers in place, and return the curve.
 
         The curve starts at step -1, with the loss of the model before the edit. If training does
-        not get below that, the edit has done harm, and it starts again without one.
+        not get below that, it starts again without the edit, and then again at a lower rate.
         """
         original = sum(self.weights[term] * value for term, value in self.own_terms().items())
         steps = {"max_steps": len(self.training) // self.settings.batch_size}
         settings = self.settings.slower(self.lm.sharing).model_copy(update=steps)
         items, seed, deciding = (self.training, self.held_out), self.setup.seed, self.deciding()
-        for strength in dict.fromkeys([self.settings.erasure, 0.0]):
+        for strength, slower in dict.fromkeys([(self.settings.erasure, 1), (0, 1), (0, 10)]):
             self.lm.model.load_state_dict(self.teacher.model.state_dict())
             for lessons in self.course.lessons:
                 lessons.words.erase(self.lm, strength)
             progress = Progress(
-                self.setup.state, "training", [deciding, strength], self.setup.workers
+                self.setup.state, "training", [deciding, strength, slower], self.setup.workers
             )
-            curve = fit(self.lm.model, self.losses, items, settings, seed, progress, warm_up=True)
+            curve = fit(
+                self.lm.model,
+                self.losses,
+                items,
+                settings.slower(slower),
+                seed,
+                progress,
+                warm_up=True,
+            )
             if held_out_losses(curve)[1] < original:
                 break
         start = curve[:1].assign(step=-1, loss=original, seconds=0.0)
