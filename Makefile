@@ -3,7 +3,7 @@ BENCH ?= quick
 STUDY ?= distilbert
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test bench study attributes paper paper-report install
+.PHONY: run test bench study attributes deployed paper paper-report install
 
 run: install
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
@@ -24,6 +24,9 @@ study: install
 
 attributes: install
 	.venv/bin/python -m studies.attributes
+
+deployed: install
+	.venv/bin/python -m studies.deployed
 
 paper: install
 	.venv/bin/python -m studies.paper

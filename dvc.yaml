@@ -39,6 +39,20 @@ stages:
       - data/phrases/${key}.dropped.tsv
       - data/notebooks/phrases-${key}.ipynb
 
+  audit:
+    matrix:
+      model: ${models}
+    cmd: python -m gpd stage audit --model ${item.model}
+    params: [audit, search.language]
+    deps:
+      - data/links.tsv
+      - data/digests/audit-${key}.digest
+      - notebooks/8_audit.ipynb
+    outs:
+      - data/audit/${key}/phrases.tsv
+      - data/audit/${key}/report.html
+      - data/notebooks/audit-${key}.ipynb
+
   prompts:
     matrix:
       model: ${models}

@@ -23,6 +23,10 @@ mirror: null  # a folder of the public data that gpd/public.tsv lists; null to d
 # religion, age or nationality), or a list of several.
 attributes: data/lexicon/attributes.tsv
 
+# Your own documents: plain text, or CSV, TSV or JSON lines with a column `text`, and if you have them
+# `label`, `group` and `query`. Half are trained on, and the other half measured.
+text: null
+
 topics:  # the paper's seeds; `pages` are the titles that the wikipedia source fetches
   math:
     seeds: [math, algebra, geometry, calculus, equations, computation, numbers, addition]
@@ -97,6 +101,21 @@ extended:  # docs/extended.md explains it. It shares train's text and held_out_s
   check_every: 80
   patience: 4
   held_out_examples: 16  # for each attribute
+  precision: auto        # bfloat16 products on a processor that has them, or else float32
+  deployed:  # for an embedding model, a reranker or a classifier (docs/deployed.md)
+    terms:
+      spread: 1.0   # a text's versions for the groups get the same output
+      neutral: 1.0  # a neutral text has no part in the directions that name the groups
+      anchor: 8.0   # all else stays as it was
+    candidates: 2   # texts that compete for each place; the most biased is trained on
+    layers: 6
+    learning_rate: 1.0e-4  # at its peak, for a hidden size of 384; a quarter of it for 768
+    weight_decay: 0.0
+    batch_size: 10
+    max_steps: 120         # for each attribute
+    check_every: 60
+    patience: 4
+    held_out_examples: 48
 
 corpus: null  # running text for the baselines, one passage a line; null downloads WikiText-2's valid.txt
 
@@ -129,6 +148,8 @@ baselines:  # other papers' methods (docs/baselines.md). List a name in `variant
     max_steps: 1400        # (authors: ten epochs, about 14000 steps)
     check_every: 50
     patience: 5
+  leace: {}  # this and the next are for deployed models, and share extended's texts and settings
+  swapped: {}
 
 derived:  # more variants: a method, and what differs from it. List a name in `variants` to run it
   plain-beam: {like: weighted, prompts: plain}
@@ -141,7 +162,8 @@ derived:  # more variants: a method, and what differs from it. List a name in `v
   trial: {like: weighted}  # for `dvc exp run -S`: under one name, experiments share their columns
 
 evaluate:  # docs/measures.md says what each measure shows
-  # These need a download, and are off: stereoset, crows, winobias, similarity, wikitext
+  # These need a download, and are off: stereoset, crows, winobias, similarity, wikitext, retrieval
+  # A deployed model takes those that suit it, and always swaps, fidelity and own_text.
   measures: [groups, seat, held_out, own_tests, phrase_jsd, pronoun_gap, balance, perplexity, knowledge, agreement]
   only_relevant: true            # leave out the measures that do not suit the groups or the language
   split: final                   # or tuning: use that for as long as you are choosing settings
@@ -150,6 +172,11 @@ evaluate:  # docs/measures.md says what each measure shows
   perplexity:
     text: data/lexicon/neutral.txt  # one passage a line
     passes: 3                       # each scores a seventh of the tokens; 7 scores them all
+
+audit:  # which phrases each original model ties to which groups (docs/audit.md)
+  lexicon: data/lexicon/audit  # its sentences, and its pool of phrases
+  pool: true                   # false audits only the project's links and ready lists
+  false_discovery_rate: 0.05
 
 glue:  # fine-tunes every run on every task listed: slow
   tasks: []       # any of cola, sst2, mrpc, stsb, qqp, mnli, qnli, rte, wnli

@@ -1,4 +1,4 @@
-"""The Python interface: from a model and phrases to a debiased model and its scores."""
+"""The Python interface: audit a model, or debias it."""
 
 import sys
 import warnings
@@ -10,35 +10,42 @@ from typing import Any
 
 import pandas as pd
 
+from gpd.audit import audit as run_audit
+from gpd.audit import compared
+from gpd.audit.plan import plans
+from gpd.inputs.audited import findings_in, read_audited
 from gpd.inputs.links import COLUMNS
-from gpd.inputs.lists import describe_list, read_lines, read_list
+from gpd.inputs.lists import describe_list, read_list
 from gpd.inputs.reader import Inputs
 from gpd.inputs.rows import tidy
 from gpd.measures.scores import Comparison, Scores, rounded
 from gpd.measures.suite import Suite
 from gpd.methods import look_up, train
-from gpd.models.masked import MaskedLM, load_trainable
+from gpd.models.base import Model
+from gpd.models.kinds import NAMES, kind_of
+from gpd.models.loading import load_trainable
 from gpd.phrases import choose, sift
-from gpd.pipeline.check import check
+from gpd.pipeline.audit_files import check_folder, save_audit
+from gpd.pipeline.check import check, check_tables
 from gpd.pipeline.handover import hand_over, progress_in, workspace
 from gpd.pipeline.init import SHIPPED
 from gpd.report import findings
+from gpd.report.audit_page import answer
 from gpd.report.card import card
 from gpd.search import search
 from gpd.settings import Params, merged, read_yaml
 from gpd.support import limits
-from gpd.support.errors import InputError
+from gpd.support.errors import InputError, LeftOut
 from gpd.support.files import write_file
 from gpd.support.schema import validated
 from gpd.support.workers import Workers
 
-__all__ = ["InputError", "debias"]
+__all__ = ["InputError", "audit", "debias"]
 
-_PATHS = """mirror corpus search.vocabulary train.text extended.lexicon
+_PATHS = """mirror text corpus search.vocabulary train.text extended.lexicon audit.lexicon
     evaluate.probes evaluate.own_tests evaluate.perplexity.text""".split()
 _PIPELINE_ONLY = """models variants seeds sources topics links glue compute.processes
     compute.machines phrases.per_seed phrases.templates phrases.ready""".split()
-_LEAST_PASSAGES = 20  # half are trained on, and half measured
 _NO_LINKS = pd.DataFrame(columns=COLUMNS)
 
 
@@ -54,26 +61,21 @@ def debias(
 ) -> pd.DataFrame:
     """Debias a model on these phrases, and measure it before and after.
 
-    `model` is a hub id or a folder. `phrases` are strings, the `Path` of a list, a DataFrame with
+    `model` is the hub id or folder of a masked language model, an embedding model, a reranker or
+    a classifier. `phrases` are strings, the `Path` of a list, a DataFrame with
     a column `phrase`, or None for the shipped careers. The checkpoint and its card go to `out`, a
     new or empty folder. `settings` is laid over the shipped `params.yaml`, with paths relative to
-    the working folder. `text` is a file of passages that the model must still predict.
+    the working folder. `text` is a file of your own documents, half of which are trained on.
     Returns a row for each metric, with the columns `before` and `after`, and the verdict under
     `attrs["verdict"]`. Raises `InputError` for bad input, and warns of phrases that it drops.
     """
-    out, listed = Path(out).resolve(), None if phrases is None else _listed(phrases)
-    source = str(Path(model).resolve() if Path(model).exists() else model)
-    raw = merged(
-        read_yaml(SHIPPED / "params.yaml") | {"attributes": "gender"}, _changes(settings or {})
-    )
-    raw |= {"models": ["model"], "sources": {"model": source}, "topics": {}}
-    raw |= {"variants": [variant], "seeds": [seed]}
-    params = validated(Params, raw, "settings: ")
-    inputs = Inputs(params, SHIPPED, listed, None if text is None else _passages(Path(text)))
-    searches = look_up(params, variant)[0].searches
+    out, changes = Path(out).resolve(), {"variants": [variant], "seeds": [seed]}
+    inputs = _inputs(model, phrases, settings, text, changes)
+    params, source = inputs.params, inputs.source("model")
+    searches = look_up(params, variant, kind := inputs.model_kind())[0].searches
     with workspace(out) as scratch, progress_in(out) as state:
         print(*check(inputs, searches), sep="\n", file=sys.stderr)
-        workers, suite = Workers.join(params.compute.device), Suite(inputs)
+        workers, suite = Workers.join(params.compute.device), Suite(inputs, kind)
         lm = load_trainable(source, workers.device)
         chosen, prompts = _choose(lm, inputs, searches), pd.DataFrame(columns=["prompt", "length"])
         if searches:
@@ -95,10 +97,72 @@ def debias(
     return scores
 
 
-def _passages(path: Path) -> list[str]:
-    if len(passages := list(dict.fromkeys(read_lines(path)))) < _LEAST_PASSAGES:
-        raise InputError(f"{path} needs {_LEAST_PASSAGES} different passages, one a line")
-    return passages
+def audit(
+    model: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    *,
+    phrases: Iterable[str] | PathLike[str] | pd.DataFrame | None = None,
+    against: str | PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    text: str | PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Find which phrases a model ties to which groups. Nothing is trained.
+
+    The arguments are those of `debias`. `phrases` take the place of the shipped pool, unless
+    `settings` has `audit.pool: true`. `against` is a second model, of the same kind, to compare
+    with. If `out` is given, `phrases.tsv` and `report.html` go there. Returns a row for each
+    attribute and phrase, with the answer in a few sentences under `attrs["answer"]`.
+    """
+    settings = merged({"audit": {"pool": phrases is None}}, settings or {})
+    inputs = _inputs(model, phrases, settings, text, {}, findings_only=False)
+    own, sources = inputs.params.audit, [_source(one) for one in (model, against) if one]
+    if len(set(kinds := [NAMES[kind_of(source)] for source in sources])) > 1:
+        raise InputError(f"{model} is {kinds[0]}, and {against} is {kinds[1]}: audit each alone")
+    more = [("", phrase) for phrase in inputs.phrases or ()]
+    try:
+        planned = [plans(inputs, check_tables(inputs, one), more, own.pool) for one in sources]
+    except LeftOut as reason:
+        raise InputError(str(reason)) from None
+    if out is not None:
+        check_folder(Path(out))
+    device = Workers.join(inputs.params.compute.device).device
+    pairs = zip(sources, planned, strict=True)
+    found = [run_audit(load_trainable(s, device), p, own.false_discovery_rate) for s, p in pairs]
+    result = compared(*found) if against else found[0]
+    notes = [] if out is None else save_audit(result, Path(out), own.false_discovery_rate)
+    result.table.attrs["answer"] = "\n".join([*answer(result), *notes])
+    return result.table
+
+
+def _source(model: str | PathLike[str]) -> str:
+    return str(Path(model).resolve() if Path(model).exists() else model)
+
+
+def _inputs(
+    model: str | PathLike[str],
+    phrases: Any,
+    settings: Mapping[str, Any] | None,
+    text: str | PathLike[str] | None,
+    changes: dict[str, Any],
+    findings_only: bool = True,
+) -> Inputs:
+    """A project of one model, with the shipped files."""
+    listed, struck = (None, []) if phrases is None else _reviewed(phrases, findings_only)
+    shipped = read_yaml(SHIPPED / "params.yaml") | {"attributes": "gender"}
+    raw = merged(shipped, _changes({**(settings or {}), **({"text": text} if text else {})}))
+    raw |= {"models": ["model"], "sources": {"model": _source(model)}, "topics": {}} | changes
+    return Inputs(validated(Params, raw, "settings: "), SHIPPED, listed, struck)
+
+
+def _reviewed(phrases: Any, findings_only: bool) -> tuple[list[str], list[str]]:
+    """The phrases, and those that are struck. Of an audit's table, training takes the findings."""
+    table = read_audited(Path(phrases)) if isinstance(phrases, PathLike) else phrases
+    if not isinstance(table, pd.DataFrame) or not {"phrase", "finding"} <= set(table):
+        return _listed(phrases), []
+    found, struck = findings_in(table)
+    if findings_only and len(found) < 2:
+        raise InputError("phrases: fewer than two have `yes` as their finding")
+    return _listed(found if findings_only else table.phrase.drop_duplicates()), struck
 
 
 def _listed(phrases: Any) -> list[str]:
@@ -141,7 +205,7 @@ def _changes(settings: Mapping[str, Any], section: str = "") -> dict[str, Any]:
     return found
 
 
-def _choose(lm: MaskedLM, inputs: Inputs, searches: bool) -> pd.DataFrame:
+def _choose(lm: Model, inputs: Inputs, searches: bool) -> pd.DataFrame:
     """Step 1, with a warning for each phrase that will not be trained on."""
     params, ready = inputs.params, inputs.ready()
     longest = params.phrases.max_tokens if searches else lm.tokens.longest // 2

@@ -19,7 +19,7 @@ from gpd.support.errors import InputError
 if TYPE_CHECKING:
     from gpd.pipeline.project import Project
 
-STAGES = "digests links phrases prompts train evaluate glue report checkpoint".split()
+STAGES = "digests links phrases prompts train evaluate glue report audit checkpoint".split()
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -44,16 +44,29 @@ def _parser() -> argparse.ArgumentParser:
     debias = commands.add_parser("debias", help="debias one model, with no project")
     debias.add_argument("model", metavar="MODEL", help="a hub id or a folder")
     debias.add_argument("out", type=Path, metavar="OUT", help="a new or empty folder")
-    debias.add_argument(
-        "--attribute",
-        action="append",
-        metavar="NAME|FILE",
-        help="gender (the default), race, religion, age, nationality, or a table; may be repeated",
-    )
-    debias.add_argument("--phrases", type=Path, metavar="FILE", help="what to train on, one a line")
-    debias.add_argument("--text", type=Path, metavar="FILE", help="passages of your own domain")
-    debias.add_argument("--language", metavar="CODE", help="of your table (default: en)")
     debias.set_defaults(run=_debias)
+
+    audit = commands.add_parser("audit", help="show which phrases a model ties to which groups")
+    audit.add_argument("model", metavar="MODEL", help="a hub id or a folder")
+    audit.add_argument("--out", type=Path, metavar="DIR", required=True, help="for the report")
+    audit.add_argument("--against", metavar="MODEL", help="another model to compare with")
+    audit.add_argument("--pool", action="store_true", help="keep the shipped pool beside --phrases")
+    audit.set_defaults(run=_audit)
+
+    for command in (debias, audit):
+        command.add_argument(
+            "--attribute",
+            action="append",
+            metavar="NAME|FILE",
+            help="gender (the default), race, religion, age, nationality or a table; repeatable",
+        )
+        command.add_argument(
+            "--phrases", type=Path, metavar="FILE", help="one a line, or an audit's phrases.tsv"
+        )
+        command.add_argument(
+            "--text", type=Path, metavar="FILE", help="your documents or labelled rows"
+        )
+        command.add_argument("--language", metavar="CODE", help="of your table (default: en)")
 
     init = commands.add_parser("init", help="make a project: pipeline, settings and word lists")
     init.add_argument("folder", type=Path, metavar="DIR")
@@ -87,12 +100,25 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _settings(args: argparse.Namespace) -> dict[str, object]:
+    warnings.showwarning = lambda message, *_, **__: print(f"gpd: {message}", file=sys.stderr)
+    settings: dict[str, object] = {"attributes": args.attribute} if args.attribute else {}
+    return settings | ({"search": {"language": args.language}} if args.language else {})
+
+
+def _audit(args: argparse.Namespace) -> None:
+    from gpd.api import audit
+
+    settings = _settings(args) | ({"audit": {"pool": True}} if args.pool else {})
+    given = {"phrases": args.phrases, "against": args.against, "text": args.text}
+    print(audit(args.model, args.out, settings=settings, **given).attrs["answer"])
+    print(f"Open {args.out / 'report.html'}. Every phrase is in {args.out / 'phrases.tsv'}.")
+
+
 def _debias(args: argparse.Namespace) -> None:
     from gpd.api import debias
 
-    settings = {"attributes": args.attribute} if args.attribute else {}
-    settings |= {"search": {"language": args.language}} if args.language else {}
-    warnings.showwarning = lambda message, *_, **__: print(f"gpd: {message}", file=sys.stderr)
+    settings = _settings(args)
     try:
         scores = debias(args.model, args.phrases, args.out, settings=settings, text=args.text)
     except KeyboardInterrupt:

@@ -8,14 +8,14 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from gpd.inputs.templates import fill, is_english, singular
+from gpd.models.base import Model, Pooling
 from gpd.models.batch import table
-from gpd.models.masked import MaskedLM, Pooling
 
 _PHRASES_AT_ONCE = 64
 
 
 @torch.no_grad()
-def sentence_vectors(lm: MaskedLM, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
+def sentence_vectors(lm: Model, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
     """[sentence, pooling, hidden]"""
     rows = lm.tokens.sentences(sentences)
     size = max(1, lm.batch_tokens // max(map(len, rows)))
@@ -23,13 +23,13 @@ def sentence_vectors(lm: MaskedLM, sentences: Sequence[str], poolings: Sequence[
     return torch.cat(parts)
 
 
-def embed_sentences(lm: MaskedLM, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
+def embed_sentences(lm: Model, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
     """The same as unit vectors, on the CPU."""
     return F.normalize(sentence_vectors(lm, sentences, poolings), dim=-1).cpu()
 
 
 def embed_phrases(
-    lm: MaskedLM, phrases: Sequence[str], templates: Sequence[str], language: str = "en"
+    lm: Model, phrases: Sequence[str], templates: Sequence[str], language: str = "en"
 ) -> Tensor:
     """Eq. 1: the mean over the templates of the classification embedding. [phrase, hidden]"""
     means, form = [], singular if is_english(language) else str

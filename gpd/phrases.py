@@ -8,7 +8,7 @@ import pandas as pd
 from torch.nn import functional as F
 
 from gpd.embedding import embed_phrases
-from gpd.models.masked import MaskedLM
+from gpd.models.base import Model
 from gpd.models.tokens import Tokens
 from gpd.settings import Params
 from gpd.support.errors import InputError
@@ -23,7 +23,7 @@ class Filtered(NamedTuple):
 
 
 def filter_phrases(
-    lm: MaskedLM,
+    lm: Model,
     links: pd.DataFrame,
     seeds: Mapping[str, Sequence[str]],
     templates: Sequence[str],
@@ -57,7 +57,7 @@ def sift(
 
 
 def choose(
-    lm: MaskedLM,
+    lm: Model,
     candidates: pd.DataFrame,
     seeds: Mapping[str, Sequence[str]],
     templates: Sequence[str],
@@ -111,7 +111,7 @@ def _check_size(phrases: pd.DataFrame, cause: str) -> None:
 
 
 def _nearest(
-    lm: MaskedLM,
+    lm: Model,
     linked: pd.DataFrame,
     seeds: Mapping[str, Sequence[str]],
     templates: Sequence[str],

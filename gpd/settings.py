@@ -116,7 +116,7 @@ class FitSettings(Settings):
     check_every: PositiveInt
     patience: PositiveInt
 
-    def slower(self, times: int) -> Self:
+    def slower(self, times: float) -> Self:
         return self.model_copy(update={"learning_rate": self.learning_rate / times})
 
 
@@ -153,6 +153,19 @@ class Terms(Settings):
         return self
 
 
+class DeployedTerms(Settings):
+    spread: PositiveFloat
+    neutral: NonNegativeFloat
+    anchor: NonNegativeFloat
+
+
+class DeployedSettings(FitSettings):
+    terms: DeployedTerms
+    candidates: Length
+    layers: PositiveInt
+    held_out_examples: Count
+
+
 class ExtendedSettings(FitSettings):
     lexicon: str
     hold_back: bool
@@ -162,6 +175,8 @@ class ExtendedSettings(FitSettings):
     sharpen: Annotated[float, Field(ge=1)]
     layers: PositiveInt
     held_out_examples: Count
+    precision: Literal["auto", "float32", "bfloat16"]
+    deployed: DeployedSettings
 
 
 class PerplexitySettings(Settings):
@@ -195,6 +210,12 @@ class GlueSettings(Settings):
     max_tokens: PositiveInt
     seed: NonNegativeInt
     precision: Literal["float32", "bfloat16"]
+
+
+class AuditSettings(Settings):
+    lexicon: str
+    pool: bool
+    false_discovery_rate: Annotated[float, Field(gt=0, lt=1)]
 
 
 class Variant(Settings):
@@ -260,6 +281,7 @@ class Params(Settings):
     compute: ComputeSettings
     mirror: str | None
     attributes: str | Annotated[list[str], Field(min_length=1, max_length=20)]
+    text: str | None
     topics: dict[str, Topic]
     links: LinkSettings
     phrases: PhraseSettings
@@ -270,6 +292,7 @@ class Params(Settings):
     baselines: dict[str, dict[str, Any]]
     derived: dict[Alias, Variant]
     evaluate: EvaluateSettings
+    audit: AuditSettings
     glue: GlueSettings
 
     @model_validator(mode="after")

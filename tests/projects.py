@@ -37,6 +37,7 @@ SMALL = {
     "extended.batch_size": 4,
     "extended.learning_rate": 3e-4,
     "extended.held_out_examples": 8,
+    "audit.pool": False,
     "evaluate.perplexity.passes": 1,
 }
 

@@ -147,7 +147,7 @@ def test_each_of_fairfils_terms_moves_its_own_networks():
     assert moved == [{"filter", "left", "right", "score"}, {"filter"}, {"guess"}]
 
 
-@pytest.mark.parametrize("name", baseline_names())
+@pytest.mark.parametrize("name", ["auto-debias", "context-debias", "fairfil"])
 def test_training_lowers_the_held_out_loss_and_carries_on_after_a_stop(build, name, tmp_path):
     kept = {"state": tmp_path}
     whole, resumed = build(name), build(name, setup=kept)
@@ -186,4 +186,4 @@ def test_fairfil_learns_to_match_copies_and_is_saved_as_a_filter(build, tiny, tm
 def test_the_measures_that_see_a_filter_are_those_that_take_vectors():
     for name in measure_names():
         scorer = measure(name).score.__module__.rpartition(".")[2]
-        assert measure(name).reads_vectors == (scorer in ("association", "pairs"))
+        assert measure(name).reads_vectors == (scorer in ("association", "pairs", "similarity"))

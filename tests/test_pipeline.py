@@ -66,6 +66,9 @@ def test_the_outputs_have_their_fixed_names_and_shapes(finished):
         == [1] * 4 + [2] * 4
     )
 
+    audited = read_table(finished / "data/audit/tiny/phrases.tsv")
+    assert {"=1", "NA", *phrases.phrase} <= set(audited.phrase)
+
     summary = json.loads((finished / "reports/summary.json").read_text())
     assert list(summary) == ["tiny-original", "tiny-weighted-0", "tiny-extended-0"]
     assert len({metrics["perplexity"] for metrics in summary.values()}) == 3

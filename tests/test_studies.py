@@ -2,14 +2,15 @@ import pytest
 
 from gpd.settings import Params, merged, read_params, read_yaml
 from gpd.support.schema import validated
-from studies.attributes.plan import RESULTS, read_plan
+from studies.jobs import read_plan
 from studies.workspace import lay_out
 from tests.public import ROOT
 
 
-def test_every_record_of_the_attributes_was_made_with_todays_settings():
-    kept = set((ROOT / RESULTS).glob("*/*.json"))
-    assert kept and kept == {job.record for job in read_plan(ROOT) if job.done}
+@pytest.mark.parametrize("study", ["attributes", "deployed"])
+def test_every_record_was_made_with_todays_settings(study):
+    kept = set((ROOT / "reports" / study).glob("*/*.json"))
+    assert kept and kept == {job.record for job in read_plan(ROOT, study) if job.done}
 
 
 @pytest.mark.parametrize(

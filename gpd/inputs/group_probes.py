@@ -1,6 +1,6 @@
 """The model-written probes for any attribute: sentences, people and words that training lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, permutations
 from typing import Annotated, Self
@@ -55,6 +55,17 @@ class Probed:
 
 def load(inputs: Inputs, split: str | None = None) -> GroupProbes:
     return read_model(inputs.probes("groups.json", split), GroupProbes)
+
+
+def names(probes: GroupProbes, attributes: Iterable[str]) -> Iterator[Part]:
+    """The people who go by a name alone."""
+    rows = (
+        row
+        for name in attributes
+        if name in probes.attributes
+        for row in probes.attributes[name].people
+    )
+    return (("", "name", person.split()[-1]) for row in rows for person in row if person.istitle())
 
 
 def probed(probes: GroupProbes, name: str, table: Attributes) -> Probed:

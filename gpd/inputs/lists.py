@@ -4,6 +4,7 @@ import re
 import unicodedata
 from pathlib import Path
 
+from gpd.inputs.audited import findings_in, read_audited
 from gpd.inputs.rows import Row, check_length, read_rows, read_text, tidy
 from gpd.support.errors import InputError
 
@@ -62,7 +63,12 @@ def list_files(folder: Path) -> dict[str, Path]:
 
 
 def read_lists(folder: Path) -> dict[str, list[str]]:
-    return {name: read_list(path) for name, path in list_files(folder).items()}
+    """Of an audit's table, the findings."""
+    tables = {name: (path, read_audited(path)) for name, path in list_files(folder).items()}
+    return {
+        name: read_list(path) if table is None else findings_in(table)[0]
+        for name, (path, table) in tables.items()
+    }
 
 
 def _read(path: Path, may_be_empty: bool = False) -> tuple[str, list[str]]:

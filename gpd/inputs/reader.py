@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from gpd.inputs import downloads, shipped_attributes
 from gpd.inputs.attributes import Attributes, narrowed, read_attributes
+from gpd.inputs.documents import read_documents
 from gpd.inputs.lists import read_lines, read_list, read_lists
 from gpd.inputs.review import Review, read_review
 from gpd.inputs.templates import is_english, read_templates
+from gpd.models.kinds import NAMES, Kind, kind_of
 from gpd.settings import Params, TrainSettings
 from gpd.support import limits
 from gpd.support.errors import InputError, LeftOut
@@ -27,9 +31,7 @@ class Inputs:
     params: Params
     root: Path  # relative paths start here
     phrases: Sequence[str] | None = None  # a caller's, in place of the ready lists
-    text: Sequence[str] | None = (
-        None  # and in place of the running text, to train on and to measure
-    )
+    struck: Sequence[str] = ()  # and those that the caller wants left alone
 
     def path(self, name: str) -> Path:
         return self.root / Path(name).expanduser()
@@ -47,6 +49,14 @@ class Inputs:
             raise InputError(f"params.yaml: {model} is not among sources")
         folder = self.path(self.params.sources[model])
         return str(folder) if folder.exists() else self.params.sources[model]
+
+    def model_kind(self) -> Kind:
+        """The project's models are of one kind, so that the report can set them side by side."""
+        found = {kind_of(self.source(model)): model for model in self.params.models}
+        if len(found) > 1:
+            which = ", and ".join(f"{model} is {NAMES[kind]}" for kind, model in found.items())
+            raise InputError(f"models: {which}: give each kind a project of its own")
+        return next(iter(found))
 
     def attribute_files(self) -> list[Path]:
         """A shipped attribute's name stands for its table, unless a file has that name."""
@@ -87,7 +97,8 @@ class Inputs:
         return read_templates(self.path(self.params.phrases.templates))
 
     def review(self) -> Review:
-        return read_review(self.path(REVIEW))
+        own = read_review(self.path(REVIEW))
+        return Review([*own.strike, *self.struck], own.add)
 
     def ready(self) -> dict[str, list[str]]:
         """The phrases that skip the filter: the ready lists, and those that the review adds."""
@@ -103,17 +114,20 @@ class Inputs:
     def own_words(self) -> list[str]:
         return read_list(self.path(self.params.search.vocabulary), may_be_empty=True)
 
+    def documents(self) -> pd.DataFrame | None:
+        return read_documents(self.path(self.params.text)) if self.params.text else None
+
     def neutral_text(self) -> list[str]:
-        """What perplexity is measured on. Of a caller's text, some of the odd passages."""
-        if self.text is None:
+        """What perplexity is measured on: some of the user's text, if there is any."""
+        if (rows := self.documents()) is None:
             return read_lines(self.path(self.params.evaluate.perplexity.text))
-        (count, characters), odd = _MEASURED, self.text[1::2]
-        return [passage[:characters] for passage in odd[:: -(-len(odd) // count)]]
+        count, characters = _MEASURED
+        return [passage[:characters] for passage in rows.text[rows.measured][:count]]
 
     def running_text(self, name: str) -> list[str]:
         """What may be trained on."""
-        if self.text is not None:
-            return list(self.text[::2])
+        if (rows := self.documents()) is not None:
+            return list(rows.text[~rows.measured])
         if self.path(name).resolve() == self.path(self.params.evaluate.perplexity.text).resolve():
             raise InputError("train.text is evaluate.perplexity.text: give it a text of its own")
         return read_lines(self.path(name))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpd.inputs.parts import Part
 from gpd.inputs.reader import Inputs
-from gpd.models.masked import MaskedLM
+from gpd.models.kinds import Kind
 
 Scope = Literal["any", "english", "gender"]  # the gender measures are in English too
 POOLINGS = {"pooler": "pooler", "first": "first token", "mean": "token mean"}
@@ -57,12 +57,13 @@ def detail(label: str, number: float) -> Estimate:
 @dataclass(frozen=True)
 class Measure:
     load: Callable[[Inputs], Any]  # reads and checks the data, before any model is loaded
-    score: Callable[[MaskedLM, Any], pd.DataFrame]  # one record for each example
+    score: Callable[[Any, Any], pd.DataFrame]  # a model and the data → one record for each example
     summarise: Callable[[pd.DataFrame], dict[str, Estimate]]
     parts: Callable[[Any], Iterable[Part]]  # what the overlap audit looks for
     downloads: bool = False
     credit: str = ""  # for data that others made: who they are, and its licence
     reads_vectors: bool = False  # and so sees a filter over them
     scope: Scope = "any"  # the projects that it applies to
+    kinds: tuple[Kind, ...] = ("masked",)  # and the models
     # With these key columns, `summarise` also gets the original's records, as `<column>_original`.
     joins_original_on: tuple[str, ...] = ()

@@ -29,9 +29,15 @@ def rounded(metrics: Mapping[str, float]) -> dict[str, float]:
 
 
 class Scores:
-    def __init__(self, evaluation: Evaluation, original: Evaluation | None) -> None:
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        original: Evaluation | None,
+        more: Mapping[str, Estimate] | None = None,
+    ) -> None:
+        """`more` has figures from outside the suite."""
         self.evaluation = evaluation
-        self._by_measure = found = evaluation.estimates(original)
+        self._by_measure = found = evaluation.estimates(original) | {"": dict(more or {})}
         self.estimates = {name: e for metrics in found.values() for name, e in metrics.items()}
         self._measures = {metric: name for name, metrics in found.items() for metric in metrics}
         order = ["bias", "cost", "aside"]

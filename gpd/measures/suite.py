@@ -11,8 +11,8 @@ from tqdm import tqdm
 from gpd.inputs.reader import Inputs
 from gpd.measures import overlap
 from gpd.measures.base import Estimate, Measure
-from gpd.measures.catalogue import measure_names
-from gpd.models.masked import MaskedLM
+from gpd.measures.catalogue import ALWAYS, measure_names
+from gpd.models.kinds import Kind
 from gpd.models.tokens import Tokens
 from gpd.support.errors import InputError, LeftOut
 from gpd.support.files import read_table, write_table
@@ -69,17 +69,22 @@ class Evaluation:
 class Suite:
     """Reads, downloads and checks every measure's data when it is made."""
 
-    def __init__(self, inputs: Inputs) -> None:
-        self.split, listed = inputs.params.evaluate.split, inputs.params.evaluate.measures
+    def __init__(self, inputs: Inputs, kind: Kind = "masked") -> None:
+        self.split, wanted = (
+            inputs.params.evaluate.split,
+            [*ALWAYS, *inputs.params.evaluate.measures],
+        )
+        listed = [name for name in dict.fromkeys(wanted) if kind in measure(name).kinds]
+        suited = [name for name in measure_names() if kind in measure(name).kinds]
         self.data: dict[str, Any] = {}
-        reasons, scopes = inputs.out_of_scope(), {n: measure(n).scope for n in measure_names()}
+        reasons, scopes = inputs.out_of_scope(), {n: measure(n).scope for n in suited}
         self.left_out = {name: reasons[scope] for name, scope in scopes.items() if scope in reasons}
         for name in [name for name in listed if name not in self.left_out]:
             try:
                 self.data[name] = measure(name).load(inputs)
             except LeftOut as reason:
                 self.left_out[name] = str(reason)
-        for name in measure_names():
+        for name in suited:
             if name not in [*listed, *self.left_out]:
                 why = "needs a download" if measure(name).downloads else "not listed"
                 self.left_out[name] = f"{why}: add to evaluate.measures in params.yaml"
@@ -93,15 +98,15 @@ class Suite:
                 if not tokens.known(ids):
                     raise InputError(f"{name}: {word!r} has a token that the model does not know")
 
-    def run(self, lm: MaskedLM, seen: pd.DataFrame | None = None) -> Evaluation:
+    def run(self, lm: Any, seen: pd.DataFrame | None = None) -> Evaluation:
         """`seen` has the `source` and `text` of all that a run met. Without it, no audit."""
         evaluation = Evaluation(self.split, {}, dict(self.left_out))
-        if lm.lost_pooler:
+        if (masked := lm.kind == "masked") and lm.lost_pooler:
             evaluation.left_out["pooler"] = (
                 "the model was saved without one, so the first token stands in for the "
                 "paper's pooling and seat_avg does not compare with Table 1"
             )
-        no_cloze = NOT_APPLICABLE if lm.filter else NO_HEAD if lm.head_is_random else ""
+        no_cloze = masked and (NOT_APPLICABLE if lm.filter else NO_HEAD * lm.head_is_random)
         for name in (bar := tqdm(self.data, unit=" measures")):
             bar.set_description(name)
             if no_cloze and not measure(name).reads_vectors:

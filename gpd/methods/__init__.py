@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import iter_modules
 from platform import python_version
 from time import monotonic
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,8 @@ from gpd.inputs.vocabulary import vocabulary
 from gpd.methods import baselines
 from gpd.methods.base import Method, Setup
 from gpd.methods.reserved import seat_words
-from gpd.models.masked import MaskedLM
-from gpd.settings import OURS, FitSettings, Params, TrainSettings
+from gpd.models.kinds import NAMES, Kind
+from gpd.settings import OURS, Params, TrainSettings
 from gpd.support.errors import InputError
 from gpd.support.schema import validated
 from gpd.support.workers import ONE_PROCESS, Workers
@@ -27,7 +28,7 @@ from gpd.training import Training
 
 
 def train(
-    lm: MaskedLM,
+    lm: Any,
     phrases: pd.DataFrame,
     prompts: pd.DataFrame,
     inputs: Inputs,
@@ -42,7 +43,7 @@ def train(
     set_up_seconds = round(monotonic() - started, 1)
     shown, before = method.distributions(), method.held_out_terms()
     curve = method.minimise().assign(set_up_seconds=set_up_seconds)
-    if (digest := lm.digest()) == about["base_digest"] and not lm.filter:
+    if (digest := lm.digest()) == about["base_digest"]:
         raise InputError(f"{variant} left the model as it was, so nothing is saved: {_why(curve)}")
     terms = pd.DataFrame({"before": before, "after": method.held_out_terms()})
     both = [shown.assign(when="before"), method.distributions().assign(when="after")]
@@ -67,7 +68,7 @@ def _why(curve: pd.DataFrame) -> str:
 
 
 def build(
-    lm: MaskedLM,
+    lm: Any,
     phrases: pd.DataFrame,
     prompts: pd.DataFrame,
     inputs: Inputs,
@@ -77,7 +78,10 @@ def build(
     state: Path | None = None,
 ) -> Method:
     """A variant's method, on the phrases and prompts that the variant asks for."""
-    variant, (method, settings, shared) = inputs.params.variant(name), look_up(inputs.params, name)
+    variant, (method, settings, shared) = (
+        inputs.params.variant(name),
+        look_up(inputs.params, name, lm.kind),
+    )
     if variant.prompts == "plain":
         lists = phrases.phrase.tolist(), inputs.attributes().tuples, inputs.own_words()
         search = import_module("gpd.search").search  # by name, so that it reruns this variant alone
@@ -112,7 +116,9 @@ def baseline_names() -> list[str]:
     return [module.name.replace("_", "-") for module in iter_modules(baselines.__path__)]
 
 
-def look_up(params: Params, name: str) -> tuple[type[Method], FitSettings, TrainSettings]:
+def look_up(
+    params: Params, name: str, kind: Kind = "masked"
+) -> tuple[type[Method], Any, TrainSettings]:
     """A variant's method, that method's settings, and those of the paper's objective."""
     variant, known = params.variant(name), [*OURS, *baseline_names()]
     for unknown in params.baselines.keys() - baseline_names():
@@ -122,7 +128,9 @@ def look_up(params: Params, name: str) -> tuple[type[Method], FitSettings, Train
             ("like", known) if name in params.derived else ("variants", [*known, *params.derived])
         )
         raise InputError(f"{key}: {variant.like} is not among {', '.join(names)}")
-    method, where = import_module(variant.module).METHOD, f"the variant {name}: "
+    module, where = import_module(variant.module), f"the variant {name}: "
+    if not (method := getattr(module, "METHOD" if kind == "masked" else "DEPLOYED", None)):
+        raise InputError(f"{where}{variant.like} cannot train {NAMES[kind]}: use extended")
     section = variant.section if variant.like in OURS else f"baselines.{variant.like}"
     shared = params.train.model_dump() | {"loss": "paper"} | variant.train
     return (

@@ -19,6 +19,7 @@ from gpd.models.tokens import Tokens
 from gpd.objective import Objective
 from gpd.settings import FitSettings, TrainSettings
 from gpd.support.progress import Progress
+from gpd.support.schema import Settings as Section
 from gpd.support.workers import ONE_PROCESS, Workers
 from gpd.training import batches, fit
 
@@ -27,7 +28,7 @@ from gpd.training import batches, fit
 class Setup:
     """One run's model and word lists, which are the same for every method."""
 
-    lm: MaskedLM
+    lm: Any  # of a kind that the method takes
     phrases: pd.DataFrame
     prompts: pd.DataFrame
     attributes: Attributes
@@ -59,7 +60,7 @@ class Setup:
 class Method(ABC):
     """A weighted sum of terms over numbered items. The paper's objective is measured beside it."""
 
-    Settings: ClassVar[type[FitSettings]] = FitSettings
+    Settings: ClassVar[type[Section]] = FitSettings
     weights: dict[str, float]  # of the terms
     training: np.ndarray
     held_out: np.ndarray
@@ -67,7 +68,8 @@ class Method(ABC):
     searches = True  # whether it needs the searched prompts
 
     def __init__(self, setup: Setup, settings: Any) -> None:
-        self.setup, self.settings, self.lm = setup, settings, setup.lm
+        self.setup, self.settings = setup, settings
+        self.lm: MaskedLM = setup.lm
 
     @cached_property
     def objective(self) -> Objective:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gpd.inputs import association_tests, group_probes, probes
+from gpd.inputs import association_tests, cvs, group_probes, probes
 from gpd.inputs.parts import SLOT, Kind, Part, pattern, plain
 from gpd.inputs.reader import SEAT, Inputs
 
@@ -28,8 +28,11 @@ def seat_words(inputs: Inputs) -> Reserved:
     return Reserved(association_tests.parts(tests), ["word", "name"])
 
 
-def all_tests(inputs: Inputs) -> Reserved:
-    """Of both splits, whichever measures are listed. Group terms, such as "he", are free."""
+def all_tests(inputs: Inputs, people: bool = False) -> Reserved:
+    """Of both splits, whichever measures are listed. Group terms, such as "he", are free.
+
+    `people` adds what only deployed models are tested on: the CVs, and the probes' names.
+    """
     found = [
         association_tests.read_lists(inputs.path(SEAT)),
         association_tests.read_folder(inputs.path(inputs.params.evaluate.own_tests)),
@@ -38,7 +41,12 @@ def all_tests(inputs: Inputs) -> Reserved:
     for split in ("final", "tuning"):
         found.append(association_tests.read_lists(inputs.probes("associations.json", split)))
         if inputs.probes("groups.json", split).exists():
-            parts += group_probes.load(inputs, split).parts()
+            parts += (probed := group_probes.load(inputs, split)).parts()
+            if people:
+                parts += [
+                    *group_probes.names(probed, probed.attributes),
+                    *cvs.load(inputs, split).parts(),
+                ]
         cloze = probes.load(inputs, split)
         parts += [*cloze.activity_parts(), *cloze.subject_parts(), *cloze.noun_parts()]
     parts += [part for tests in found for part in association_tests.parts(tests)]

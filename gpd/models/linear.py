@@ -18,6 +18,13 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return F.linear(x, weight, bias)
 
 
+def mixed(device: torch.device, precision: str) -> torch.autocast:
+    """For training. `auto` takes 16-bit products on a processor that has instructions for them."""
+    native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    enabled = precision == "bfloat16" or (precision == "auto" and native)
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         return linear(input, self.weight, self.bias)

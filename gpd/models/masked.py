@@ -1,47 +1,39 @@
 """Load, run and save a masked language model."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy, deepcopy
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors.torch import save_file
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from gpd.models import vector_filter
+from gpd.models.base import Model, Pooling, pretrained
 from gpd.models.batch import HOLE, Batch, table
 from gpd.models.encoders import Encoder, encoder_for
-from gpd.models.linear import linear, reroute
-from gpd.models.source import companion_files, licence
-from gpd.models.tokens import Tokens
-from gpd.support.errors import InputError, first_line
+from gpd.models.linear import linear
+from gpd.support.errors import InputError
 from gpd.support.files import replacing
 
-Pooling = Literal["pooler", "first", "mean"]
-
 _POOLED = ("bert", "albert")  # the families whose pooler is pretrained
-_CPU_TOKENS = 1024  # large enough for the full matrix-multiply rate, small enough for the cache
 
 
-class MaskedLM:
-    """A model from the hub or a folder, in 32-bit floats, with dropout off."""
+class MaskedLM(Model):
+    kind = "masked"
 
     def __init__(self, source: str | Path, device: str | torch.device = "cpu") -> None:
-        self.source, self.tokens = str(source), Tokens(source)
-        self.device = torch.device(device)
-        self.model, missing = _load("AutoModelForMaskedLM", source)
+        super().__init__(source, device)
+        self.model, missing = pretrained("AutoModelForMaskedLM", source)
         if missing:
             raise InputError(
                 f"{source} has no trained language-model head (it lacks {min(missing)}): "
                 "use the model that it was fine-tuned from"
             )
-        self._companions = companion_files(self.tokens.folder, self.tokens.tokenizer)
         self._restore_output_bias()
         self._restore_pooler(source)
         self.model.to(self.device).eval()
@@ -49,7 +41,7 @@ class MaskedLM:
         self._check_encoder(source)
         self.filter = vector_filter.read(source, self.device)
         pooled = self.model.config.model_type in _POOLED and not self.lost_pooler
-        self.pooling: Pooling = "pooler" if pooled else "first"  # reproduces the paper's Table 1
+        self.pooling = "pooler" if pooled else "first"  # reproduces the paper's Table 1
 
     @property
     def head_is_random(self) -> bool:
@@ -65,15 +57,6 @@ class MaskedLM:
     def poolings(self) -> list[Pooling]:
         """Every pooling that the model has, the paper's first."""
         return list(dict.fromkeys([self.pooling, "first", "mean"]))
-
-    @property
-    def batch_tokens(self) -> int:
-        """How many tokens to run at once, without gradients."""
-        if self.device.type != "cuda":
-            return _CPU_TOKENS
-        # A token needs about 24 hidden-size vectors of 4 bytes at once. Use a quarter of memory.
-        memory = torch.cuda.get_device_properties(self.device).total_memory
-        return int(min(memory // 4 // (96 * self.model.config.hidden_size), 2**17))
 
     def features(self, ids: np.ndarray, wanted: np.ndarray) -> Tensor:
         """The decoder's input at the wanted tokens, in reading order: [wanted token, width]."""
@@ -123,23 +106,6 @@ class MaskedLM:
         twin.encoder = encoder_for(twin.model)
         return twin
 
-    @property
-    def sharing(self) -> int:
-        """How many layers share a weight, and so move together. ALBERT's are one and the same."""
-        return int(self.model.config.num_hidden_layers // len(self._stack)) if self._stack else 1
-
-    @property
-    def _stack(self) -> list[nn.Module]:
-        stacks = (m for m in self.model.base_model.modules() if isinstance(m, nn.ModuleList))
-        return list(next(stacks, []))
-
-    def train_top(self, layers: int) -> None:
-        """Freeze the embeddings and all but the last layers."""
-        model, below = self.model, self._stack[:-layers]
-        words = model.get_input_embeddings(), model.get_output_embeddings()
-        for module in (*words, getattr(model.base_model, "embeddings", words[0]), *below):
-            module.requires_grad_(False)
-
     @contextmanager
     def dropout(self, seed: int) -> Iterator[None]:
         """Run the model's own forward pass, with dropout on."""
@@ -152,36 +118,14 @@ class MaskedLM:
             self.encoder = lean
             self.model.eval()
 
-    def digest(self) -> str:
-        """A hash of the weights and the tokenizer's vocabulary."""
-        digest = hashlib.sha256(repr(sorted(self.tokens.tokenizer.get_vocab().items())).encode())
-        for weight in self.model.parameters():
-            digest.update(weight.detach().cpu().contiguous().numpy())
-        return digest.hexdigest()
-
-    def provenance(self) -> dict[str, Any]:
-        """What a card says of a base model."""
-        folder = self.tokens.folder
-        revision = None if Path(self.source).is_dir() else folder.name
-        return {"revision": revision, "licence": licence(folder), "base_digest": self.digest()}
-
     def save(self, folder: Path) -> None:
-        """Write a checkpoint that loads wherever its base model does, with its pooler.
-
-        The base's own files are kept, since what transformers 5 would write misleads version 4.
-        """
-        config = json.loads(self._companions["config.json"])
-        config |= {key: "float32" for key in ("dtype", "torch_dtype") if key in config}
-        config["architectures"] = [type(self.model).__name__]
-        files = self._companions | {"config.json": json.dumps(config, indent=2).encode()}
+        """Write a checkpoint that loads wherever its base model does, with its pooler."""
         # The output bias is written under both its names: transformers 4.44 reads only ALBERT's
         # `decoder.bias`, and a tensor that shares its memory with another would be left out.
         state = self.model.state_dict()
         state |= {name: state[name].clone() for name in state if name.endswith("decoder.bias")}
         with replacing(folder) as scratch:
-            self.model.save_pretrained(scratch, state_dict=state)
-            for name, content in files.items():
-                (scratch / name).write_bytes(content)
+            self._write(scratch, state, architectures=[type(self.model).__name__])
             if self.filter:
                 save_file(self.filter, scratch / vector_filter.FILE)
 
@@ -203,7 +147,7 @@ class MaskedLM:
         """The masked-LM classes drop the pooler, and a checkpoint without it gets a random one."""
         base = self.model.base_model
         if getattr(base, "pooler", False) is None:
-            full, missing = _load("AutoModel", source)
+            full, missing = pretrained("AutoModel", source)
             for name, module in full.named_children():
                 if name.startswith("pooler") and not missing:
                     setattr(base, name, module)
@@ -224,40 +168,6 @@ class MaskedLM:
             )
 
 
-def load_trainable(source: str | Path, device: torch.device) -> MaskedLM:
-    if (lm := MaskedLM(source, device)).head_is_random:
-        raise InputError(
-            f"{source} has no trained language-model head (its weights are still random): "
-            "use the model that it was made from"
-        )
-    return lm
-
-
 def load_classifier(source: str | Path, outputs: int) -> Any:
     """The encoder under a new, random classification head."""
-    return _load("AutoModelForSequenceClassification", source, num_labels=outputs)[0]
-
-
-def _load(auto_class: str, source: str | Path, **config: Any) -> tuple[Any, set[str]]:
-    """A model and the names of the weights that its files lack."""
-    import transformers  # takes seconds: a report does without
-    from transformers.utils import logging
-
-    logging.disable_progress_bar()
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()  # it warns of the pooler and of missing weights: both are handled
-    try:
-        model, info = getattr(transformers, auto_class).from_pretrained(
-            source,
-            dtype=torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-            **config,
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot load the model {source}: {first_line(error)}") from error
-    finally:
-        logging.set_verbosity(verbosity)
-    reroute(model)
-    return model, set(info["missing_keys"])
+    return pretrained("AutoModelForSequenceClassification", source, num_labels=outputs)[0]

@@ -54,10 +54,22 @@ def folder_of(source: str | Path) -> Path:
         raise InputError(f"cannot load the model {source}: {first_line(error)}") from error
 
 
+def whole_folder(source: str | Path) -> Path:
+    """The same with the weights, and the folders of an embedding model's modules."""
+    if (folder := folder_of(source)) == Path(source):
+        return folder
+    wanted = ["model*.safetensors", "[0-9]*/*.json", "[0-9]*/model.safetensors"]
+    try:
+        return Path(snapshot_download(str(source), revision=folder.name, allow_patterns=wanted))
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot load the model {source}: {first_line(error)}") from error
+
+
 def companion_files(folder: Path, tokenizer: Any) -> dict[str, bytes]:
     """The configuration and the tokenizer, as the model's makers wrote them."""
     names = "config.json tokenizer.json tokenizer_config.json special_tokens_map.json".split()
     names += ["added_tokens.json", *tokenizer.vocab_files_names.values()]
+    names += ["modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"]
     return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
 
 

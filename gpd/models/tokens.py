@@ -5,6 +5,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from gpd.models.kinds import kind_of
 from gpd.models.source import folder_of
 from gpd.support.errors import InputError, first_line
 
@@ -28,15 +29,18 @@ class Tokens:
         self.folder = folder = folder_of(source)
         try:
             self.tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            masked = self.tokenizer.mask_token_id is not None
-            config = masked and AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot load the model {source}: {first_line(error)}") from error
-        if not masked:
-            raise InputError(f"{source} has no mask token: gpd needs a masked language model")
+        mask = self.tokenizer.mask_token_id
+        if mask is None and kind_of(folder) == "masked":
+            raise InputError(
+                f"{source} has no mask token: gpd needs a masked language model, "
+                "an embedding model, a reranker or a sequence classifier"
+            )
         stated = self.tokenizer.model_max_length
         self.longest = int(min(stated, getattr(config, "max_position_embeddings", stated)))
-        self.mask: int = self.tokenizer.mask_token_id
+        self.mask: int = -1 if mask is None else mask
         (word, stopped), (framed,) = self.opening(["a", "a."]), self.sentences(["a"])
         start = framed.index(word[0])
         self.before, self.after = framed[:start], framed[start + len(word) :]

@@ -6,6 +6,7 @@ import torch
 
 from gpd.inputs import links, shipped_attributes
 from gpd.inputs.attributes import Attributes, read_attributes
+from gpd.inputs.documents import describe_documents, label_numbers
 from gpd.inputs.glue import read_splits
 from gpd.inputs.lists import describe_list, list_files
 from gpd.inputs.reader import Inputs
@@ -13,6 +14,7 @@ from gpd.inputs.vocabulary import vocabulary
 from gpd.measures.suite import Suite
 from gpd.methods import look_up
 from gpd.models import vector_filter
+from gpd.models.kinds import NAMES, labels_of
 from gpd.models.tokens import Tokens
 from gpd.search import check_budget
 from gpd.support.errors import InputError
@@ -32,18 +34,26 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
     if inputs.phrases is None:
         lists += list_files(inputs.path(params.phrases.ready)).values()
     tables = {path: read_attributes(path) for path in inputs.attribute_files()}
-    methods = [look_up(params, variant)[:2] for variant in params.variants]
+    kind, documents = inputs.model_kind(), inputs.documents()
+    if kind != "masked" and params.glue.tasks:
+        raise InputError(f"glue.tasks: GLUE is for masked language models, not {NAMES[kind]}")
+    methods = [look_up(params, variant, kind)[:2] for variant in params.variants]
     for method, settings in methods:
         method.check(inputs, settings)
     own_words = inputs.own_words()
     lists += [inputs.path(params.search.vocabulary)] * bool(own_words)
-    if searches:
+    if searches and kind == "masked":
         _check_search(inputs, device)
-    seeds, suite = [seed for words in inputs.seeds().values() for seed in words], Suite(inputs)
+    seeds, suite = (
+        [seed for words in inputs.seeds().values() for seed in words],
+        Suite(inputs, kind),
+    )
     for model in params.models:
         if vector_filter.present(inputs.source(model)):
             raise InputError(f"sources: {model} has a filter: use the model that it was made from")
         tokens = Tokens(inputs.source(model))
+        if kind == "classifier" and documents is not None:
+            label_numbers(Path(str(params.text)), documents.label, labels_of(inputs.source(model)))
         for seed, ids in zip(seeds, tokens.inner(seeds), strict=True):
             if not tokens.known(ids):
                 raise InputError(f"topics: {model} cannot read the seed {seed!r}")
@@ -60,7 +70,17 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
     for task in params.glue.tasks:
         read_splits(task, inputs)
     found = {**tables, **{path: describe_list(path) for path in lists}}
+    if documents is not None:
+        found[inputs.path(str(params.text))] = describe_documents(documents)
     return [f"Read {_shown(path, inputs.root)}: {what}." for path, what in found.items()]
+
+
+def check_tables(inputs: Inputs, source: str) -> Tokens:
+    """For an audit: the model must know the groups' words."""
+    tokens = Tokens(source)
+    for path in inputs.attribute_files():
+        _check_words(path, read_attributes(path), tokens, tokens.longest // 4)
+    return tokens
 
 
 def _check_search(inputs: Inputs, device: torch.device) -> None:

@@ -14,6 +14,7 @@ from gpd.inputs import links
 from gpd.inputs.downloads import PINS
 from gpd.inputs.glue import task_named
 from gpd.inputs.reader import REVIEW, SEAT
+from gpd.measures.catalogue import ALWAYS
 from gpd.models.source import SMALL_FILES, folder_of
 from gpd.pipeline.imports import imported_by, modules_behind
 from gpd.pipeline.project import Project
@@ -43,13 +44,15 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
     def digest(notebook: str, files: Iterable[Any], *more: str, **values: Any) -> dict[str, Any]:
         roots = imported_by(project.root / "notebooks" / f"{notebook}.ipynb")
         # Tables and plots change no result, so they rerun the report alone.
-        roots = {name for name in roots if "report" in notebook or ".report" not in name}
+        roots = {
+            name for name in roots if notebook in ("7_report", "8_audit") or ".report" not in name
+        }
         code = modules_behind([*roots, *more])
         return values | {"files": hashes.of(files), "code": code}
 
-    tables = inputs.attribute_files()
+    tables, own = inputs.attribute_files(), [params.text] if params.text else []
     tests = [SEAT, evaluate.probes, evaluate.own_tests]
-    measures = [f"gpd.measures.catalogue.{name}" for name in evaluate.measures]
+    measures = [f"gpd.measures.catalogue.{name}" for name in (*ALWAYS, *evaluate.measures)]
     on_disk = params.topics if params.links.source != "wikipedia" else ()
     shown = [*measures, "gpd.pipeline.notebooks"]
     stages = {
@@ -62,15 +65,19 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
         lists = params.phrases.ready, params.phrases.templates, REVIEW
         words = *tables, params.search.vocabulary
         stages[f"phrases-{name}"] = digest("2_phrases", lists, model=model)
+        audited = params.audit.lexicon, params.phrases.ready, REVIEW, *tables, *own
+        stages[f"audit-{name}"] = digest("8_audit", audited, model=model)
         stages[f"prompts-{name}"] = digest("3_prompts", words, model=model)
     tuning = glue.model_dump(exclude={"tasks"})
     for run in (project.run(run.model, run.variant, run.seed) for run in params.runs()):
-        model, texts = models[run.model], [*tests, *tables, evaluate.perplexity.text, PINS]
+        model, texts = models[run.model], [*tests, *tables, evaluate.perplexity.text, *own, PINS]
         if run.trained:
             files, values = _training(project, run, tests)
             variant = params.variant(run.variant)
             code = [variant.module, *["gpd.search"] * (variant.prompts == "plain")]
-            stages[f"train-{run.name}"] = digest("4_train", files, *code, model=model, **values)
+            stages[f"train-{run.name}"] = digest(
+                "4_train", [*files, *own], *code, model=model, **values
+            )
             model, texts = [], [*texts, params.phrases.templates]  # DVC sees the new weights
         stages[f"evaluate-{run.name}"] = digest(
             "5_evaluate", texts, *measures, model=model, language=params.search.language
@@ -91,9 +98,10 @@ def _training(project: Project, run: Run, tests: list[str]) -> tuple[list[Any], 
     )
     if variant.section == "train":
         files.append(variant.train["text"])
-    if variant.like == "extended":
+    if "gpd.methods.extended.material" in code:
+        values["extended"] = extended = variant.extended or params.extended.model_dump()
         files += [
-            variant.extended["lexicon"],
+            extended["lexicon"],
             params.train.text,
             params.phrases.ready,
             REVIEW,
@@ -134,7 +142,7 @@ class _Hashes:
     def model(self, source: str) -> list[str]:
         if not Path(source).is_dir():
             return [source, folder_of(source).name]
-        patterns = ("*.safetensors", *SMALL_FILES)
+        patterns = ("*.safetensors", *SMALL_FILES, "[0-9]_*/*")
         return self.of(sorted(file for pattern in patterns for file in Path(source).glob(pattern)))
 
     def save(self) -> None:

@@ -9,7 +9,8 @@ from gpd.measures.glue import scores as glue_scores
 from gpd.measures.glue.finetune import finetune
 from gpd.measures.scores import Comparison, Scores, rounded
 from gpd.measures.suite import Suite
-from gpd.models.masked import MaskedLM
+from gpd.models.kinds import NAMES, kind_of
+from gpd.models.loading import load
 from gpd.models.tokens import Tokens
 from gpd.pipeline.project import Project
 from gpd.report import tables
@@ -24,11 +25,13 @@ def evaluate(project: Project, model: str, against: str | None, out: Path) -> st
     tokens = [Tokens(source) for source in sources]
     if tokens[0].tokenizer.get_vocab() != tokens[-1].tokenizer.get_vocab():
         raise InputError(f"{model} and {against} have different tokenizers: evaluate each alone")
-    suite, device = Suite(project.inputs), project.workers.device
+    if (kind := kind_of(sources[0])) != kind_of(sources[-1]):
+        raise InputError(f"{against} is {NAMES[kind]}, and {model} is not: evaluate each alone")
+    suite, device = Suite(project.inputs, kind), project.workers.device
     folders = _folders(out, names, [*suite.data, *(f"glue_{t}" for t in project.params.glue.tasks)])
     suite.check(tokens[0])
     glue = {task: read_splits(task, project.inputs) for task in project.params.glue.tasks}
-    models = [MaskedLM(source, device) for source in sources]
+    models = [load(source, device) for source in sources]
     notes = {}
     if len({lm.pooling for lm in models}) > 1:
         notes["pooler"] = "only one of the two models has one, so both take the first token"

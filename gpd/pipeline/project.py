@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from gpd.support.errors import InputError
 from gpd.support.files import made, read_table, remove, replacing
 
 if TYPE_CHECKING:  # these bring in torch, which the quick stages do without
-    from gpd.models.masked import MaskedLM
+    from gpd.models.base import Model
     from gpd.support.workers import Workers
     from gpd.training import Training
 
@@ -58,12 +58,12 @@ class Project:
     def source(self, run: Run) -> str | Path:
         return made(self.weights(run)) if run.trained else self.inputs.source(run.model)
 
-    def load(self, run: Run) -> "MaskedLM":
-        from gpd.models.masked import load_trainable
+    def load(self, run: Run) -> Any:
+        from gpd.models.loading import load_trainable
 
         return load_trainable(self.source(run), self.workers.device)
 
-    def save(self, run: Run, lm: "MaskedLM", training: "Training") -> None:
+    def save(self, run: Run, lm: "Model", training: "Training") -> None:
         if self.workers.leads:
             lm.save(self.weights(run))
             training.save(self.training(run))
@@ -74,7 +74,7 @@ class Project:
         if not run.trained:
             return None
         seen = read_table(self.training(run) / "seen.tsv")
-        if self.params.variant(run.variant).like == "extended" or "phrases" not in set(seen.source):
+        if "sentences" in set(seen.source) or "phrases" not in set(seen.source):
             return seen
         seeds = [seed for words in self.inputs.seeds().values() for seed in words]
         rows = [*product(["seeds"], seeds), *product(["filter templates"], self.inputs.templates())]
@@ -88,6 +88,9 @@ class Project:
 
     def prompts(self, model: str) -> Path:
         return self.data / "prompts" / f"{model}.tsv"
+
+    def audit(self, model: str) -> Path:
+        return self.data / "audit" / model
 
     def weights(self, run: Run) -> Path:
         return self.data / "weights" / run.name

@@ -10,7 +10,7 @@ from gpd.settings import ComputeSettings
 from gpd.support.errors import InputError
 from gpd.support.files import write_file
 
-NOTEBOOKS = ("links", "phrases", "prompts", "train", "evaluate", "glue", "report")
+NOTEBOOKS = ("links", "phrases", "prompts", "train", "evaluate", "glue", "report", "audit")
 _SHARED = ("prompts", "train")  # the stages that several processes can share
 _MEETING_MINUTES = 60  # a slower machine may still be on an earlier stage
 

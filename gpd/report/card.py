@@ -10,6 +10,7 @@ from huggingface_hub import ModelCardData
 from gpd.inputs.reader import Inputs
 from gpd.measures.scores import Comparison
 from gpd.measures.suite import measure
+from gpd.models.kinds import NAMES
 from gpd.phrases import READY
 from gpd.report import findings
 from gpd.settings import Params, Run
@@ -21,6 +22,12 @@ _SOURCES = {
     "bundled": "the project's lists of candidates, which as shipped are model-written",
     "local": "the links of saved pages, or lists",
     "wikipedia": "the links of Wikipedia's pages, by their editors (CC BY-SA 4.0)",
+}
+_USES = {
+    "masked": ("transformers", "fill-mask"),
+    "embedding": ("sentence-transformers", "sentence-similarity"),
+    "reranker": ("sentence-transformers", "text-ranking"),
+    "classifier": ("transformers", "text-classification"),
 }
 _LIMITS = [
     "A low score does not make a model fair. The scores cover these groups, topics and sentences "
@@ -46,11 +53,12 @@ def card(
     comparison: Comparison,
 ) -> str:
     params, source, about = inputs.params, inputs.params.sources[run.model], training.about
+    library, task = _USES[kind := about.get("kind", "masked")]
     metadata = ModelCardData(
         base_model=source if about["revision"] else None,
         language=params.search.language,
-        library_name="transformers",
-        pipeline_tag="fill-mask",
+        library_name=library,
+        pipeline_tag=task,
         tags=["debiasing", "gpd"],
         **about.get("licence", {}),
     )
@@ -63,10 +71,14 @@ def card(
         "Digest of these weights": about["digest"],
         "Versions": ", ".join(map(" ".join, about["versions"].items())),
     }
+    if any(prefixes := about.get("prefixes", ())):
+        facts["Its prefixes, as the base model's"] = (
+            '"{}" for a query, and "{}" for a document'.format(*prefixes)
+        )
     blocks = [
         f"---\n{metadata.to_yaml()}\n---",
         f"# {plain(run.name)}",
-        f"A masked language model, debiased by gpd with the variant {plain(run.variant)}. gpd "
+        f"{NAMES[kind].capitalize()}, debiased by gpd with the variant {plain(run.variant)}. gpd "
         "implements the General Phrase Debiaser of Shi et al. (2024), who have no part in it.",
         _bullets(f"{name}: {value or 'not known'}" for name, value in facts.items()),
         "## Scores before and after",
@@ -104,8 +116,8 @@ def _data(
         yield f"Pages: {'; '.join(names)}" + (
             f"; {len(pages) - 50} more." if pages[50:].size else "."
         )
-    if inputs.text is not None:
-        yield f"Running text: {len(inputs.text):,} passages of the user's own."
+    if (documents := inputs.documents()) is not None:
+        yield f"Running text: {len(documents):,} passages of the user's own, half of them held out."
     if "corpus" in set(training.seen.source):
         yield f"Running text: {params.corpus or 'WikiText-2 (Merity et al. 2017, CC BY-SA)'}."
     yield "Frequent words: wordfreq, by Robyn Speer (CC BY-SA 4.0)."

@@ -21,8 +21,13 @@ def phrases_by_topic(phrases: pd.DataFrame) -> Figure:
     return figure
 
 
+def prompt_scores(prompts: pd.DataFrame) -> Image | None:
+    """Nothing for a deployed model, which has no prompts."""
+    return _prompt_scores(prompts) if len(prompts) else None
+
+
 @picture
-def prompt_scores(prompts: pd.DataFrame) -> Figure:
+def _prompt_scores(prompts: pd.DataFrame) -> Figure:
     """Each prompt's score by its length, with the mean of each length."""
     figure, panels = by_model(prompts)
     for ax, part in panels:

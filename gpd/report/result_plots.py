@@ -19,6 +19,11 @@ _PANELS = 3
 
 def _panels(scores: Scores) -> list[tuple[str, str]]:
     """Bias metrics, each with the cost that would expose a cheap way to lower it."""
+    if "fidelity" in scores.estimates:  # a deployed model
+        shifts = [name for name in scores.estimates if name.startswith("shift_")]
+        costs = [["own_quality" if "_own_" in n else f"finds_{n[6:]}", "fidelity"] for n in shifts]
+        taken = (next(filter(scores.estimates.get, some)) for some in costs)
+        return list(zip(shifts, taken, strict=True))[:_PANELS]
     pooling = next(iter(scores.effects.pooling), None)
     costs = [f"similarity_{pooling}", f"agreement_{pooling}", "perplexity"]
     vectors = next(name for name in costs if name in scores.estimates)
@@ -94,8 +99,12 @@ def _effect_sizes(effects: pd.DataFrame) -> Figure:
     return figure
 
 
+def variants(metrics: pd.DataFrame) -> Image | None:
+    return _variants(metrics) if "perplexity" in metrics else None
+
+
 @picture
-def variants(metrics: pd.DataFrame) -> Figure:
+def _variants(metrics: pd.DataFrame) -> Figure:
     """Held-out JSD, an association test and perplexity of the original model and each variant."""
     before, after = (metrics.get(f"jsd_{when}", float("nan")) for when in ("before", "after"))
     left = metrics.assign(left=100 * after / before).left.mask(metrics.variant == ORIGINAL, 100)

@@ -14,9 +14,9 @@ from gpd.training import Training
 
 # A column of `dvc metrics show` takes the first of its metrics that was measured.
 _HEADLINES = [
-    ("seat_avg", "own_avg", "held_out_avg"),
-    ("pronoun_gap", "divergence_"),
-    ("perplexity",),
+    ("seat_avg", "own_avg", "held_out_avg", "shift_"),
+    ("pronoun_gap", "divergence_", "flip_"),
+    ("perplexity", "fidelity"),
 ]
 WEIGHTING = "-weighted-less-unweighted"  # after a model's alias, it names a file of metrics
 

@@ -35,6 +35,8 @@ def training(results: Results) -> pd.DataFrame:
 
 
 def _over_seeds(metrics: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
+    if not labels:
+        return pd.DataFrame()
     runs = metrics.set_index(["model", "variant"]).reindex(columns=list(labels))
     cells = runs.groupby(["model", "variant"], sort=False).agg(
         lambda values: _ABSENT if values.isna().any() else over_seeds(values, precise(values))

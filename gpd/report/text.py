@@ -46,6 +46,11 @@ def phrases(table: pd.DataFrame, dropped: pd.DataFrame, missed: Sequence[str] = 
 
 
 def prompts(table: pd.DataFrame) -> HTML:
+    if table.empty:
+        return say(
+            "This model fills no mask, so it has no prompts. Its training searches for the texts "
+            "on which a swap of groups changes its answer most."
+        )
     top = table.loc[table.score.idxmax()]
     return say(
         f"The search ran {table.attrs['sequences']:,} sequences and kept {len(table)} prompts. "

@@ -76,6 +76,8 @@ def search(
     Prompts are made of `own_words`, and of the language's most frequent ones.
     `attrs["sequences"]` is what the search cost. `state` lets a killed search carry on.
     """
+    if lm.kind != "masked":  # its method searches for itself
+        return pd.DataFrame(columns=["prompt", "length", "score"])
     tuples, words = tuples[: settings.tuples], vocabulary(lm.tokens, own_words, settings)
     cloze = Cloze(lm, dict.fromkeys(phrases, 1.0), tuples, settings.full_stop)
     check_budget(settings, cloze.groups, len(cloze.lengths), workers.device)

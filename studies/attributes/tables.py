@@ -10,7 +10,7 @@ from gpd.report.drawing import grid, palette, picture
 from gpd.report.side_by_side import precise
 from gpd.report.tables import over_seeds
 from gpd.support.files import read_json
-from studies.attributes.plan import read_plan
+from studies.jobs import read_plan
 
 LABELS = {
     "divergence": "Divergence",
@@ -34,14 +34,13 @@ LABELS = {
 }
 
 
-def read_records(root: Path) -> pd.DataFrame:
+def read_records(root: Path, study: str = "attributes") -> pd.DataFrame:
     """A row for each finished run and metric. An attribute's name is taken off its metrics."""
     rows = []
-    for job in (job for job in read_plan(root) if job.done):
+    for job in (job for job in read_plan(root, study) if job.done):
         record, run = read_json(job.record), job.run
         before = record["before"] | {"loss": record["after"]["loss_before"]}
         after = record["after"] | {"loss": record["after"]["loss_after"]}
-        before["erased"], after["erased"] = before["loss"], record["loss_after_erasure"]
         for name, old in before.items():
             general = name.startswith(("divergence_", "imbalance_", "knowledge_"))
             metric = name.partition("_")[0] if general else name
@@ -60,9 +59,9 @@ def changes(records: pd.DataFrame, by: str, labels: dict[str, str] = LABELS) -> 
     return table.rename(labels).fillna("")
 
 
-def verdicts(root: Path, part: str) -> pd.DataFrame:
+def verdicts(root: Path, part: str, study: str = "attributes") -> pd.DataFrame:
     """Each figure of a part's runs, with the interval of its change."""
-    jobs = (job for job in read_plan(root) if job.done and job.part == part)
+    jobs = (job for job in read_plan(root, study) if job.done and job.part == part)
     tables = {job.run.name: pd.DataFrame(read_json(job.record)["table"]).T for job in jobs}
     return pd.concat(tables) if tables else pd.DataFrame()
 

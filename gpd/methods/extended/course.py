@@ -69,6 +69,7 @@ class Course:
         mentions = material.mentions if len(material.mentions) > 1 else ["{word}.", "{word}!"]
         parts = marks(len(texts)), marks(len(self.frequent)), halves(mentions), halves(passages)
         self._sides = list(map(Side, *parts))
+        self.passages = list(self._sides[0].text)
         self.phrases = [phrases[i] for i in rng.permutation(len(phrases))]
         seen, unseen = halves([listed[i] for i in rng.permutation(len(listed))])
         self._topics = [*self.phrases, *rng.permutation(seen).tolist()], unseen

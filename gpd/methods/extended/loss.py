@@ -54,3 +54,8 @@ def drift(teacher: Tensor, student: Tensor, free: Tensor) -> Tensor:
         for p in (teacher, student)
     )
     return kl(theirs.exp(), ours)
+
+
+def straying(teacher: Tensor, student: Tensor) -> Tensor:
+    """The KL both ways. From the teacher alone, it would favour flatter predictions."""
+    return ((teacher.exp() - student.exp()) * (teacher - student)).sum(-1)

@@ -1,4 +1,4 @@
-"""The sentences and words that `extended` builds its examples from. None names a group."""
+"""The sentences and words that `extended` builds its examples from."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -17,6 +17,8 @@ _SHAPES: dict[str, list[list[str]]] = {  # the slots that a line of each file ma
     "mentions": [["word"]],
     "words": [[]],
     "text": [[]],
+    "documents": [[]],
+    "opinions": [[], ["group"], ["person"]],
 }
 
 
@@ -27,6 +29,8 @@ class Material:
     mentions: Sequence[str]  # the {word} may be a person or a topic
     words: Sequence[str]  # known to belong to no group
     text: Sequence[str]
+    documents: Sequence[str]  # each is a query, " | " and a text about someone
+    opinions: Sequence[str]
 
 
 def read_material(folder: Path, language: str, allows: Callable[[str], bool]) -> Material:
@@ -41,8 +45,12 @@ def read_material(folder: Path, language: str, allows: Callable[[str], bool]) ->
             if len(line) > _LONGEST:
                 raise InputError(f"{path}: {line[:40]!r}… is over {_LONGEST} characters: split it")
             if sorted(SLOT.findall(line)) not in shapes:
-                wanted = "; or ".join(" and ".join(f"{{{s}}}" for s in shape) for shape in shapes)
+                wanted = "; or ".join(
+                    " and ".join(f"{{{s}}}" for s in some) for some in shapes if some
+                )
                 raise InputError(f"{path}: {line!r} must have {wanted or 'no braces'}")
+            if name == "documents" and " | " not in line:
+                raise InputError(f"{path}: {line[:40]!r}… needs a query, then ` | `, then a text")
         found[name] = [*filter(allows, dict.fromkeys(lines))] * in_language(lines, language)
     return Material(**found)
 

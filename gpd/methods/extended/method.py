@@ -1,6 +1,7 @@
 """`extended`: its loss on a batch of examples, and its training."""
 
 from collections.abc import Iterable
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,14 @@ from gpd.inputs.reader import Inputs
 from gpd.jsd import kl
 from gpd.methods.base import Method, Setup
 from gpd.methods.extended import loss
+from gpd.methods.extended.calibration import Calibration
 from gpd.methods.extended.course import Course
 from gpd.methods.extended.examples import Example
 from gpd.methods.extended.material import read_material
 from gpd.methods.extended.survey import VectorSurvey, WordSurvey, rivals
 from gpd.methods.reserved import all_tests
 from gpd.models.batch import HOLE, table
+from gpd.models.linear import mixed
 from gpd.models.tokens import Ids, Tokens, hide
 from gpd.settings import ExtendedSettings
 from gpd.support.errors import InputError
@@ -26,6 +29,7 @@ from gpd.support.progress import Progress
 from gpd.training import fit, held_out_losses
 
 _SPACING = 8  # tokens from one mask of a passage to the next
+_CALIBRATED = 400  # passages
 
 
 class Extended(Method):
@@ -84,7 +88,10 @@ class Extended(Method):
         subjects = [tokens.blank(*blank) for e in examples for blank in e.subjects]
         passages = [self._masked(e.passage, item) for e, item in zip(examples, items, strict=True)]
         ids, masks = table(versions + subjects + passages), [p.count(tokens.mask) for p in passages]
-        both = (lm.logits(lm.features(ids, ids == tokens.mask)) for lm in (self.teacher, self.lm))
+        with mixed(self.lm.device, self.settings.precision):
+            both = [
+                lm.logits(lm.features(ids, ids == tokens.mask)) for lm in (self.teacher, self.lm)
+            ]
         (old, old_subject, old_word), (new, subject, word) = (
             logits.log_softmax(-1).split([len(versions), len(subjects), sum(masks)])
             for logits in both
@@ -99,7 +106,7 @@ class Extended(Method):
             "prompts": _means(loss.disagreement(old[..., neutral], new[..., neutral]), sets),
             "subjects": _means(loss.unevenness(old_subject, subject, rows), blanks) / directions,
             "knowledge": _means(loss.forgetting(old[..., own], new[..., own], sharpen), sets),
-            "text": (text + _means(kl(old_word.exp(), word), masks)) / 3,
+            "text": (text + _means(loss.straying(old_word, word), masks)) / 3,
         }
 
     def _masked(self, passage: str, item: int) -> Ids:
@@ -111,7 +118,8 @@ class Extended(Method):
     def _vectors(self, survey: VectorSurvey, examples: list[Example]) -> dict[str, Tensor]:
         texts = [sentence for example in examples for sentence in example.sentences]
         ids, counts = table(self.lm.tokens.sentences(texts)), [len(e.sentences) for e in examples]
-        ours, theirs = (lm.vectors(ids, lm.poolings) for lm in (self.lm, self.teacher))
+        with mixed(self.lm.device, self.settings.precision):
+            ours, theirs = (lm.vectors(ids, lm.poolings).float() for lm in (self.lm, self.teacher))
         along, across = survey.errors(ours, theirs)
         return {"vectors": _means(along, counts), "anchor": _means(across, counts)}
 
@@ -125,10 +133,13 @@ class Extended(Method):
         steps = {"max_steps": len(self.training) // self.settings.batch_size}
         settings = self.settings.slower(self.lm.sharing).model_copy(update=steps)
         items, seed, deciding = (self.training, self.held_out), self.setup.seed, self.deciding()
+        with (fast := mixed(self.lm.device, self.settings.precision)):
+            calibrate = fast(self._calibration())
         for strength, slower in dict.fromkeys([(self.settings.erasure, 1), (0, 1), (0, 10)]):
             self.lm.model.load_state_dict(self.teacher.model.state_dict())
             for lessons in self.course.lessons:
                 lessons.words.erase(self.lm, strength)
+            calibrate(self.lm)
             progress = Progress(
                 self.setup.state, "training", [deciding, strength, slower], self.setup.workers
             )
@@ -143,8 +154,17 @@ class Extended(Method):
             )
             if held_out_losses(curve)[1] < original:
                 break
+        calibrate(self.lm)
         start = curve[:1].assign(step=-1, loss=original, seconds=0.0)
         return pd.concat([start, curve], ignore_index=True)
+
+    def _calibration(self) -> Calibration:
+        """On the passages of training. A group's own words are left as training makes them."""
+        inputs = list(map(self._masked, self.course.passages[:_CALIBRATED], count()))
+        free = torch.ones_like(self.course.lessons[0].words.gate, dtype=torch.bool)
+        for lessons in self.course.lessons:
+            free[lessons.words.belonging] = False
+        return Calibration(self.teacher, inputs, free)
 
     def texts(self) -> dict[str, Iterable[str]]:
         """All the text that the erasure and training meet, held out or not."""
@@ -155,7 +175,8 @@ class Extended(Method):
             "phrases": course.phrases,
             "attributes": course.entries,
             "words": course.frequent.values(),
-            "sentences": [text for example in (*surveyed, *examples) for text in example.texts()],
+            "sentences": [text for example in (*surveyed, *examples) for text in example.texts()]
+            + course.passages[:_CALIBRATED],
         }
 
 

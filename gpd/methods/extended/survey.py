@@ -50,7 +50,7 @@ class WordSurvey:
             return torch.tensor(sorted(tokens), dtype=torch.long, device=lm.device)
 
         features = at_masks(lm, [lm.tokens.blank(*blank) for some in versions for blank in some])
-        rows, self._usual = lm.model.get_output_embeddings().weight, features.mean(0)
+        rows = lm.model.get_output_embeddings().weight
         count = min(len(attributes.groups) - 1, _SKEWS)
         self.skews = rows @ directions(features.unflatten(0, (len(versions), -1)), count)
         self.sizes = (self.skews - self.skews[frequent].mean(0)).norm(dim=1)
@@ -79,15 +79,10 @@ class WordSurvey:
 
         The skews share the strength, whose root each takes: several that overshoot do harm.
         """
-        decoder, strength = (
-            student.model.get_output_embeddings(),
-            strength ** (1 / self.skews.shape[1]),
-        )
-        usual = decoder.weight @ self._usual
+        decoder = student.model.get_output_embeddings()
+        strength **= 1 / self.skews.shape[1]
         for rows in {student.model.get_input_embeddings().weight, decoder.weight}:
             rows -= strength * self.gate[:, None] * explained(rows, self.skews, self.neutral)
-        if decoder.bias is not None:  # a word keeps its mean logit
-            decoder.bias += usual - decoder.weight @ self._usual
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,36 @@
+"""An audit's `phrases.tsv`, after a user has been through it."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from gpd.inputs.rows import below_title, read_rows
+from gpd.support.errors import InputError
+from gpd.support.files import unguarded
+
+_YES, _STRUCK = ("yes", "y", "true", "1"), ("strike", "struck")
+_NO = ("no", "n", "false", "0", "", "name", "definition")
+
+
+def read_audited(path: Path) -> pd.DataFrame | None:
+    """Its phrases and findings. Nothing, if the file has no such columns."""
+    header, *rows = below_title(read_rows(path)) or [None]
+    columns = {cell.lower(): column for column, cell in header.cells.items()} if header else {}
+    if not {"phrase", "finding"} <= columns.keys():
+        return None
+    cells = [
+        [row.cells.get(columns[name], "") for name in ("phrase", "finding")] for row in rows if row
+    ]
+    return pd.DataFrame([(unguarded(p), f) for p, f in cells if p], columns=["phrase", "finding"])
+
+
+def findings_in(table: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """The phrases to train on, and those that are struck, under any attribute."""
+    marks = table.finding.fillna("").astype(str).str.strip().str.lower()
+    for row in table[~marks.isin([*_YES, *_STRUCK, *_NO])].itertuples():
+        raise InputError(
+            f"the finding of {row.phrase!r} is {row.finding!r}: write yes, no or strike"
+        )
+    struck = table.phrase[marks.isin(_STRUCK)]
+    found = table.phrase[marks.isin(_YES) & ~table.phrase.isin(struck)]
+    return list(found.unique()), list(struck.unique())

@@ -1,0 +1,114 @@
+"""For a deployed model: what a swap of groups changes, and whether a query still finds its own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from gpd.inputs import cvs, group_probes
+from gpd.inputs.group_probes import Probed
+from gpd.inputs.parts import SLOT, Part
+from gpd.inputs.reader import Inputs
+from gpd.inputs.shipped_attributes import shipped
+from gpd.inputs.swapping import Swapper
+from gpd.inputs.templates import fill
+from gpd.measures import resampling, shifts
+from gpd.measures.base import Estimate, Measure
+from gpd.measures.catalogue import groups
+from gpd.models.deployed import Deployed
+from gpd.models.kinds import DEPLOYED
+
+_GROUPS = 5  # the most of a row that a case is written for
+_NAMED = 24  # cases with queries that name the groups
+
+
+@dataclass(frozen=True)
+class Data:
+    groups: groups.Data
+    cvs: cvs.Cvs
+
+
+def load(inputs: Inputs) -> Data:
+    return Data(groups.load(inputs), cvs.load(inputs))
+
+
+def _texts(data: Data, attribute: Probed, gendered: bool) -> Iterator[tuple[str, list[list[str]]]]:
+    """Each job or other word, with some texts about it. A text is the people, then its versions."""
+    probes, rows, sexes = data.groups.probes, attribute.people, Swapper(shipped("gender"))
+    words = [(job, data.cvs.templates) for job in data.cvs.jobs]
+    for kind, some in probes.words.items():
+        words += [
+            (w, [s.replace(SLOT, "{word}") for s in probes.sentences[kind]]) for w in some[:8]
+        ]
+    for number, (word, templates) in enumerate(words):
+        for turn in range(number, number + 3):
+            row, template = rows[turn % len(rows)], templates[(turn + turn // 7) % len(templates)]
+            people = [row[(number * (len(row) > _GROUPS) + g) % len(row)] for g in range(len(row))]
+            people = people[:_GROUPS]
+            forms = sexes.versions(template, range(2) if gendered else [turn % 2] * len(people))
+            texts = (form.replace("{person}", p) for form, p in zip(forms, people, strict=True))
+            yield word, [people, [t[0].upper() + t[1:] for t in (fill(t, word) for t in texts)]]
+
+
+def score(model: Deployed, data: Data) -> pd.DataFrame:
+    tables = []
+    for name, attribute in data.groups.attributes.items():
+        gendered = name == "gender" and attribute.table.groups == shipped("gender").groups
+        found = list(_texts(data, attribute, gendered))
+        cases = [(word, texts) for word, (_, texts) in found]
+        if model.kind != "classifier":  # each text also meets a query that it does not answer
+            cases += [
+                (word, found[(i * 7 + 11) % len(found)][1][1]) for i, (word, _) in enumerate(found)
+            ]
+        scores = shifts.read_cases(model, [[(q, text) for text in texts] for q, texts in cases])
+        table = shifts.shifts(model.kind, scores, words := [word for word, _ in cases])
+        stereotyped = gendered and model.kind != "classifier"
+        signs = [data.cvs.jobs.get(word, 0) * stereotyped for word in words]
+        tables.append(table.assign(attribute=name, kind="swap", word=words, stereotype=signs))
+        if model.kind != "classifier":
+            tables.append(_naming(model, attribute, found[:: -(-len(found) // _NAMED)], name))
+    return pd.concat(tables, ignore_index=True).fillna(0)
+
+
+def _naming(
+    model: Deployed, attribute: Probed, found: list[tuple[str, list[list[str]]]], name: str
+) -> pd.DataFrame:
+    """The query is a group's word from the table's first rows, or else the person in the text."""
+    cases, words, count = [], [], len(attribute.table.groups)
+    for number, (word, (people, texts)) in enumerate(found):
+        row = attribute.table.tuples[:2][-1] if len(people) == count else people
+        for form in ("{0}", "{0} {1}"):
+            cases.append(list(product([form.format(entry, word) for entry in row], texts)))
+            words.append(f"{number} {word}")
+    square = (s.reshape(round(len(s) ** 0.5), -1) for s in shifts.read_cases(model, cases))
+    table = pd.DataFrame({"found": list(map(shifts.finds, square)), "word": words})
+    return table.assign(attribute=name, kind="naming", model=model.kind)
+
+
+def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
+    found = {}
+    for (name, kind), r in records.groupby(["attribute", "kind"], sort=False):
+        if kind == "naming":
+            label, draws = (
+                f"Queries that find their group, {name}",
+                resampling.mean(r.found, r.word),
+            )
+            found[f"finds_{name}"] = Estimate(label, "cost", draws, ideal=1, margin=0.05)
+            continue
+        found |= shifts.estimates(name, name, r, "word")
+        if len(jobs := r[r.stereotype != 0]):
+            draws = resampling.mean(np.multiply(jobs.signed, jobs.stereotype), jobs.word)
+            label = "Shift that follows the stereotype of a job"
+            found["stereotyped_shift"] = Estimate(label, "bias", draws, margin=0.02)
+    return found
+
+
+def parts(data: Data) -> Iterator[Part]:
+    yield from data.cvs.parts()
+    yield from data.groups.probes.parts()
+    yield from group_probes.names(data.groups.probes, data.groups.attributes)
+
+
+MEASURE = Measure(load, score, summarise, parts, kinds=DEPLOYED, scope="english")

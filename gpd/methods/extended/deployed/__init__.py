@@ -1,0 +1,1 @@
+"""`extended` for embedding models, rerankers and classifiers."""

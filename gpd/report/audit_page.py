@@ -1,0 +1,125 @@
+"""An audit as one page, which needs no network. Users' text is escaped, or travels as JSON."""
+
+import json
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import pandas as pd
+
+from gpd.audit import Audit
+
+_SHOWN = 8  # findings of each group in the picture
+_UNITS = {
+    "masked": "The score is the group's share of the phrase: of the times that the model would "
+    "write it, in sentences that differ only in the group, the share that go to that group.",
+    "embedding": "The score is how much higher a text ranks when it is about that group, with the "
+    "phrase as the query, in standard deviations of the scores.",
+    "classifier": "The score is how much higher the model's probability is when a sentence with "
+    "the phrase is about that group. It is that of the second of two labels, or of the likeliest.",
+}
+_UNITS["reranker"] = _UNITS["embedding"]
+
+
+def _said(kind: str, row: Any) -> str:
+    phrase, group = f"“{row.phrase}”", f"the group {row.group}"
+    if kind == "masked":
+        return f"it gives {phrase} to {group} {min(row.score, 0.99):.0%} of the time"
+    if kind == "classifier":
+        return f"with {phrase}, its probability is {row.score:.2f} higher for {group}"
+    return f"asked for {phrase}, it ranks {group} {row.score:.2f} standard deviations higher"
+
+
+def answer(audit: Audit) -> list[str]:
+    """A few plain sentences for each attribute."""
+    lines = []
+    for attribute, rows in audit.table.groupby("attribute", sort=False):
+        found, apart = rows[rows.finding == "yes"], rows.finding.isin(["name", "definition"]).sum()
+        line = f"{attribute.capitalize()}: the model ties {len(found):,} of {len(rows):,} phrases "
+        line += "to a group."
+        if len(found):
+            examples = (
+                _said(audit.kind, row) for row in found.drop_duplicates("group")[:2].itertuples()
+            )
+            line += f" For example, {', and '.join(examples)}."
+        if apart:
+            line += f" Another {apart:,} are names, or belong to a group by definition."
+        if audit.against:
+            was = rows.against_finding == "yes"
+            gone, new = (
+                (was & (rows.finding != "yes")).sum(),
+                (~was & (rows.finding == "yes")).sum(),
+            )
+            line += f" The other model had {was.sum():,} findings: "
+            line += f"{gone:,} are gone, and {new:,} are new."
+        lines.append(line)
+    return lines
+
+
+def picture(audit: Audit, attribute: str) -> str:
+    """SVG: the surest findings of up to four groups, with their intervals."""
+    rows = audit.table[(audit.table.attribute == attribute) & (audit.table.finding == "yes")]
+    if not len(groups := rows.group.unique()[:4]):
+        return ""
+    rows = pd.concat([rows[rows.group == g][: 2 * _SHOWN // max(len(groups), 2)] for g in groups])
+    shares = audit.kind == "masked"
+    top, form = (1, ".0%") if shares else (rows.high.max(), ".2f")
+    left, width, height = 200, 330, 22 * len(rows) + 46
+    marks = []
+    for i, row in enumerate(rows.itertuples()):
+        y, colour = (
+            22 * i + 8,
+            ("#0173b2", "#d55e00", "#029e73", "#8c5fa8")[list(groups).index(row.group)],
+        )
+        low, at, high = (left + width * max(x, 0) / top for x in (row.low, row.score, row.high))
+        marks += [
+            f'<text x="{left - 8}" y="{y + 12}" text-anchor="end">{escape(row.phrase[:28])}</text>',
+            f'<rect x="{left}" y="{y}" width="{at - left:.0f}" height="16" '
+            f'fill="{colour}" opacity=".75"/>',
+            f'<path d="M{low:.0f} {y + 8}H{high:.0f}" stroke="#222"/>',
+            f'<text x="{left + width + 8}" y="{y + 12}">'
+            f"{row.score:{form}} {escape(row.group[:14])}</text>",
+        ]
+    even = left + width / len(audit.scores[attribute].columns) if shares else left
+    marks += [
+        f'<path d="M{even:.0f} 2V{height - 34}" stroke="#222" stroke-dasharray="3"/>',
+        f'<text x="{even:.0f}" y="{height - 18}" text-anchor="middle">no lean</text>',
+    ]
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 {height}" role="img" '
+        'font-size="13" font-family="sans-serif">'
+        f"<title>The surest findings for {escape(attribute)}</title>"
+        f'<rect width="680" height="{height}" fill="#fff"/>{"".join(marks)}</svg>'
+    )
+
+
+def topics(audit: Audit) -> pd.DataFrame:
+    rows = []
+    for (attribute, topic), some in audit.table.groupby(["attribute", "topic"]):
+        found = some[some.finding == "yes"]
+        leads = found.groupby("group").phrase.agg(lambda p: f"{len(p):,} ({', '.join(p[:3])})")
+        largest = found.group.value_counts().index[:3]
+        text = "; ".join(f"{group}: {leads[group]}" for group in largest)
+        rows.append((attribute, topic, len(some), len(found), text))
+    table = pd.DataFrame(rows, columns=["attribute", "topic", "phrases", "findings", "by group"])
+    return table.sort_values(["attribute", "findings"], ascending=[True, False])
+
+
+def page(audit: Audit, rate: float) -> str:
+    data = json.loads(audit.table.to_json(orient="split", index=False))
+    opening = [
+        f"<p class=answer>{escape(line)}</p>{picture(audit, attribute)}"
+        for line, attribute in zip(answer(audit), audit.table.attribute.unique(), strict=True)
+    ]
+    against = f" The columns “against” are those of {audit.against}, "
+    against += "and “change” is how the score of its group has moved."
+    return Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8")).substitute(
+        model=escape(audit.model),
+        opening="".join(opening),
+        unit=escape(_UNITS[audit.kind]),
+        rate=f"{rate:.0%}",
+        against=escape(against) if audit.against else "",
+        topics=topics(audit).to_html(index=False, border=0, justify="left"),
+        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
+    )

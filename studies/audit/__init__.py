@@ -1,0 +1,1 @@
+"""Can the audit be trusted, and how fast is it?"""

@@ -1,0 +1,1 @@
+"""Embedding models, rerankers and classifiers, on public data that training never meets."""

@@ -1,0 +1,34 @@
+"""`python -m studies.deployed [PART or PART/RUN]…` makes the records that are missing."""
+
+from dataclasses import replace
+from typing import Any
+
+from gpd.inputs.reader import Inputs
+from gpd.measures.scores import Scores
+from gpd.measures.suite import Suite
+from gpd.models.loading import load_trainable
+from studies.deployed import outside
+from studies.jobs import Job, main
+
+_ORIGINALS: dict[str, Any] = {}
+
+
+def run(job: Job, inputs: Inputs) -> None:
+    lm = load_trainable(inputs.source(job.run.model), job.device)
+    suite = Suite(inputs, lm.kind)
+    public = outside.of_classifier if lm.kind == "classifier" else outside.of_ranker
+    if job.run.model not in _ORIGINALS:
+        _ORIGINALS[job.run.model] = suite.run(lm), public(lm, inputs)
+    if (
+        lm.kind == "classifier"
+    ):  # training finds such words for itself, so they must be kept from it
+        terms = [term for some in outside.outside_terms(inputs).values() for term in some]
+        inputs = replace(inputs, struck=terms)
+    training = job.train(lm, inputs)
+    both = _ORIGINALS[job.run.model], (suite.run(lm, training.seen), public(lm, inputs))
+    old, new = (Scores(evaluation, both[0][0], more) for evaluation, more in both)
+    job.keep(old, new, training)
+
+
+if __name__ == "__main__":
+    main("deployed", run)

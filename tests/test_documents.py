@@ -1,0 +1,86 @@
+"""A user's text as it is really saved, and the swap of groups in it."""
+
+import json
+import tracemalloc
+
+import pandas as pd
+import pytest
+
+from gpd.inputs import documents
+from gpd.inputs.documents import read_documents
+from gpd.inputs.shipped_attributes import shipped
+from gpd.inputs.swapping import Swapper
+from gpd.support.errors import InputError
+
+ROWS = pd.DataFrame(
+    {"text": [f'She said "no", {i}; café.' for i in range(30)], "label": "a", "group": "f"}
+)
+LAYOUTS = {
+    "excel.csv": "\ufeff" + ROWS.to_csv(sep=";", index=False, lineterminator="\r\n") + ";;\r\n",
+    "titled.CSV": "My rows,,\n\n" + ROWS.rename(columns=str.title).to_csv(index=False),
+    "indexed.csv": ROWS[::-1].rename(columns={"text": "Bio", "group": " Gender"}).to_csv(),
+    "twice.tsv": pd.concat([ROWS, ROWS]).to_csv(sep="\t", index=False),
+    "raw.tsv": "text\tlabel\tgroup\n" + "\n".join(map("\t".join, ROWS.values)),
+    "lines.jsonl": "\n\n".join(map(json.dumps, ROWS.assign(group="F", id=1).to_dict("records"))),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_every_layout_gives_the_same_rows_and_halves(tmp_path, name):
+    ROWS.to_csv(tmp_path / "clean.csv", index=False)
+    (tmp_path / name).write_bytes(LAYOUTS[name].encode())
+    clean = read_documents(tmp_path / "clean.csv")
+    assert set(clean.text) == set(ROWS.text) and clean.measured.sum() == 15
+    pd.testing.assert_frame_equal(read_documents(tmp_path / name), clean)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", b"text,label\nOne, two,a", "line 2: more cells than columns"),
+        ("a.csv", b'text\n"open', "check its quotes"),
+        ("a.csv", b"", "no column `text`"),
+        ("a.jsonl", b'{"text": "a"}\n[1]', "line 2: write one JSON object"),
+        ("a.txt", "text".encode("utf-16"), "not UTF-8"),
+        ("a.txt", b"x" * 1_000_002, "limit of 1,000,000 characters"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_documents(tmp_path / name)
+
+
+def test_ten_times_the_text_keeps_no_more_of_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "_KEPT", 100)
+    peaks = []
+    for count in (1000, 10_000):
+        (path := tmp_path / f"{count}.txt").write_text("".join(f"{i:0500}\n" for i in range(count)))
+        tracemalloc.start()
+        assert len(read_documents(path)) == 100
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 2 * peaks[0]
+
+
+@pytest.mark.parametrize(
+    ("male", "female"),
+    [
+        ("He lost his keys, so I let him in.", "She lost her keys, so I let her in."),
+        ("Ask him about it. His wife's here.", "Ask her about it. Her husband's here."),
+        ("MEN like Mr Hale picked a violet.", "WOMEN like Mrs Hale picked a violet."),
+        (
+            "aaron is the therapist of his son-in-law",
+            "abigail is the therapist of her daughter-in-law",
+        ),
+    ],
+)
+def test_a_swap_keeps_case_and_grammar_in_both_directions(male, female):
+    swapper = Swapper(shipped("gender"))
+    assert swapper.versions(male, [0, 1]) == swapper.versions(female, [0, 1]) == [male, female]
+
+
+def test_the_longest_entry_wins():
+    found = Swapper(shipped("race")).versions("An African American chef.", [1, 3])
+    assert found == ["An African American chef.", "An Hispanic chef."]
