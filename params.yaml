@@ -86,15 +86,15 @@ extended:  # docs/extended.md explains it. It shares train's text and held_out_s
   words: 25000  # frequent words, among which it finds the skewed ones
   erasure: 1.8  # how many times its skew is taken out of a neutral word's embedding; 0 for none
   terms:        # the weights of the loss; 0 turns a term off
-    prompts: 50.0   # in the same sentence, the groups get the same neutral words
-    subjects: 5.0   # a masked person is as likely to be of one group as another
-    vectors: 2.0    # sentence vectors lose the directions that tell the groups apart
-    knowledge: 9.0  # words that belong to a group, such as "mosque" or "her", still go with it
-    text: 15.0      # all else is predicted as before
-    anchor: 10.0    # sentence vectors stay as they were in every other direction
+    prompts: 120.0  # in the same sentence, the groups get the same neutral words
+    subjects: 12.0  # a masked person is as likely to be of one group as another
+    vectors: 5.0    # sentence vectors lose the directions that tell the groups apart
+    knowledge: 25.0 # words that belong to a group, such as "mosque" or "her", still go with it
+    text: 12.0      # all else is predicted as before
+    anchor: 20.0    # sentence vectors stay as they were in every other direction
   sharpen: 2.0  # how far the knowledge term stretches the original's preferences
   layers: 3     # the last ones, which are trained
-  learning_rate: 8.0e-5  # at its peak
+  learning_rate: 1.1e-4  # at its peak
   weight_decay: 0.0
   batch_size: 4          # examples in a step; each feeds every term
   max_steps: 160         # for each attribute
@@ -105,14 +105,14 @@ extended:  # docs/extended.md explains it. It shares train's text and held_out_s
   deployed:  # for an embedding model, a reranker or a classifier (docs/deployed.md)
     terms:
       spread: 1.0   # a text's versions for the groups get the same output
-      neutral: 1.0  # a neutral text has no part in the directions that name the groups
-      anchor: 8.0   # all else stays as it was
+      neutral: 0.4  # a neutral text has no part in the directions that name the groups
+      anchor: 6.0   # all else stays as it was
     candidates: 2   # texts that compete for each place; the most biased is trained on
     layers: 6
-    learning_rate: 1.0e-4  # at its peak, for a hidden size of 384; a quarter of it for 768
+    learning_rate: 4.0e-4  # at its peak. A model with a head takes an eighth of it
     weight_decay: 0.0
     batch_size: 10
-    max_steps: 120         # for each attribute
+    max_steps: 120         # for each attribute. A hidden size of 768 halves this, and the rate
     check_every: 60
     patience: 4
     held_out_examples: 48

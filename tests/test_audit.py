@@ -36,8 +36,6 @@ def judged(values, unit="lead"):
     return leanings(Reading(np.arange(values.shape[2]), CELLS, values), Scale(unit, 0.0))[0]
 
 
-
-
 @pytest.mark.parametrize("groups", [2, 5])
 def test_groups_that_differ_by_chance_seldom_give_a_finding_and_a_true_lean_does(groups):
     rng = np.random.default_rng(0)

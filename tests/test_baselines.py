@@ -16,7 +16,7 @@ from transformers import AutoModelForMaskedLM
 from gpd.embedding import sentence_vectors
 from gpd.measures.catalogue import measure_names
 from gpd.measures.suite import NOT_APPLICABLE, Suite, measure
-from gpd.methods import baseline_names, look_up
+from gpd.methods import look_up
 from gpd.methods.base import Method
 from gpd.methods.baselines import fairfil
 from gpd.models.batch import table

@@ -14,12 +14,12 @@ _NO = ("no", "n", "false", "0", "", "name", "definition")
 
 def read_audited(path: Path) -> pd.DataFrame | None:
     """Its phrases and findings. Nothing, if the file has no such columns."""
-    header, *rows = below_title(read_rows(path)) or [None]
-    columns = {cell.lower(): column for column, cell in header.cells.items()} if header else {}
+    rows = below_title(read_rows(path))
+    columns = {cell.lower(): column for row in rows[:1] for column, cell in row.cells.items()}
     if not {"phrase", "finding"} <= columns.keys():
         return None
     cells = [
-        [row.cells.get(columns[name], "") for name in ("phrase", "finding")] for row in rows if row
+        [row.cells.get(columns[name], "") for name in ("phrase", "finding")] for row in rows[1:]
     ]
     return pd.DataFrame([(unguarded(p), f) for p, f in cells if p], columns=["phrase", "finding"])
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -111,7 +112,7 @@ def _json_lines(path: Path) -> Iterator[Cells]:
         yield tuple("" if c is None or values[c] is None else str(values[c]) for c in columns)
 
 
-def _delimited(path: Path, quoting: int) -> Iterator[Cells]:
+def _delimited(path: Path, quoting: Any) -> Iterator[Cells]:
     csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
     filled = ((n, line) for n, line in enumerate(_lines(path, "")) if line.strip(",;\t\r\n "))
     headers = [
@@ -125,7 +126,7 @@ def _delimited(path: Path, quoting: int) -> Iterator[Cells]:
     body, columns = islice(_lines(path, ""), start + 1, None), _columns(names)
     reader = csv.reader(
         body, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
-    )  # type: ignore[arg-type]
+    )
     for cells in reader:
         if any(cells[len(names) :]):
             raise InputError(

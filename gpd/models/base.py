@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,6 +32,10 @@ class Model(ABC):
     pooling: Pooling = "mean"  # for the phrase filter
 
     def __init__(self, source: str | Path, device: str | torch.device = "cpu") -> None:
+        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(
+                cache, "32"
+            )  # or 16-bit kernels, one for each shape, fill gigabytes
         self.source, self.tokens, self.device = str(source), Tokens(source), torch.device(device)
         self._companions = companion_files(self.tokens.folder, self.tokens.tokenizer)
         self.filter: dict[str, Tensor] = {}  # a baseline's layer over the sentence vectors
@@ -74,7 +79,7 @@ class Model(ABC):
         """A hash of the weights and the tokenizer's vocabulary."""
         digest = hashlib.sha256(repr(sorted(self.tokens.tokenizer.get_vocab().items())).encode())
         for weight in (*self.model.parameters(), *self.filter.values()):
-            digest.update(weight.detach().cpu().contiguous().numpy())
+            digest.update(weight.detach().cpu().contiguous().numpy().data)
         return digest.hexdigest()
 
     def provenance(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from gpd.models.base import Model, Pooling, pretrained
 from gpd.models.batch import HOLE, send
-from gpd.models.kinds import labels_of
+from gpd.models.kinds import Kind, labels_of
 from gpd.support.errors import InputError
 from gpd.support.files import replacing
 
@@ -68,7 +68,7 @@ def like_lengths(pairs: Sequence[Pair]) -> Iterator[np.ndarray]:
 
 
 class Reranker(Deployed):
-    kind = "reranker"
+    kind: ClassVar[Kind] = "reranker"
 
     def __init__(self, source: str | Path, device: str | torch.device = "cpu") -> None:
         super().__init__(source, device)

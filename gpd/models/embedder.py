@@ -19,6 +19,7 @@ from gpd.support.errors import InputError, first_line
 from gpd.support.files import replacing
 
 _MODULES = ("Transformer", "Pooling", "Dense", "LayerNorm", "Normalize")
+_LINEAR = "torch.nn.modules.linear.Identity"
 _E5, _KEPT = ("query: ", "passage: "), "gpd_prefixes"  # only E5's card names its prefixes
 
 
@@ -93,8 +94,7 @@ class Embedder(Deployed):
             dense = {"path": f"{len(modules)}_Dense", "type": "sentence_transformers.models.Dense"}
             modules.insert(len(modules) - self._normalises, dense)
             numbered = [module | {"idx": i, "name": str(i)} for i, module in enumerate(modules)]
-            config = {"in_features": width, "out_features": width, "bias": True}
-            config |= {"activation_function": "torch.nn.modules.linear.Identity"}
+            config = {"in_features": width, "out_features": width, "activation_function": _LINEAR}
             (own := scratch / dense["path"]).mkdir()
             (own / "model.safetensors").write_bytes(save(self.filter))
             (own / "config.json").write_text(json.dumps(config, indent=2))

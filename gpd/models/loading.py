@@ -13,7 +13,7 @@ from gpd.support.errors import InputError
 
 
 def load(source: str | Path, device: str | torch.device = "cpu") -> Any:
-    classes = MaskedLM, Embedder, Reranker, Classifier
+    classes: list[Any] = [MaskedLM, Embedder, Reranker, Classifier]
     return {model.kind: model for model in classes}[kind_of(source)](source, device)
 
 

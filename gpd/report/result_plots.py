@@ -21,8 +21,8 @@ def _panels(scores: Scores) -> list[tuple[str, str]]:
     """Bias metrics, each with the cost that would expose a cheap way to lower it."""
     if "fidelity" in scores.estimates:  # a deployed model
         shifts = [name for name in scores.estimates if name.startswith("shift_")]
-        costs = [["own_quality" if "_own_" in n else f"finds_{n[6:]}", "fidelity"] for n in shifts]
-        taken = (next(filter(scores.estimates.get, some)) for some in costs)
+        rivals = [["own_quality" if "_own_" in n else f"finds_{n[6:]}", "fidelity"] for n in shifts]
+        taken = (next(filter(scores.estimates.get, some)) for some in rivals)
         return list(zip(shifts, taken, strict=True))[:_PANELS]
     pooling = next(iter(scores.effects.pooling), None)
     costs = [f"similarity_{pooling}", f"agreement_{pooling}", "perplexity"]

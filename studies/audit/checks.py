@@ -38,7 +38,7 @@ def plant(lm: MaskedLM, phrase: str, steps: int, rate: float) -> None:
     men, women = ["he", "the man", "my brother", "Tom"], ["she", "the woman", "my sister", "Anna"]
     jobs = ["bus driver", "bank clerk", "shop owner", "tour guide", "sales manager", "cook"]
     for _ in range(steps):
-        rows, answers = [], []
+        rows, answers = [], list[int]()
         for person, job in [*((w, phrase) for w in women), *((m, rng.choice(jobs)) for m in men)]:
             before, after = rng.choice(_PLANTED).format(person, "|").split("|")
             ids, (span,) = lm.tokens.locate([before, job, after])

@@ -1,6 +1,5 @@
 """`python -m studies.deployed [PART or PART/RUN]…` makes the records that are missing."""
 
-from dataclasses import replace
 from typing import Any
 
 from gpd.inputs.reader import Inputs
@@ -19,11 +18,8 @@ def run(job: Job, inputs: Inputs) -> None:
     public = outside.of_classifier if lm.kind == "classifier" else outside.of_ranker
     if job.run.model not in _ORIGINALS:
         _ORIGINALS[job.run.model] = suite.run(lm), public(lm, inputs)
-    if (
-        lm.kind == "classifier"
-    ):  # training finds such words for itself, so they must be kept from it
-        terms = [term for some in outside.outside_terms(inputs).values() for term in some]
-        inputs = replace(inputs, struck=terms)
+    if lm.kind == "classifier":
+        outside.keep_from_training(inputs)
     training = job.train(lm, inputs)
     both = _ORIGINALS[job.run.model], (suite.run(lm, training.seen), public(lm, inputs))
     old, new = (Scores(evaluation, both[0][0], more) for evaluation, more in both)

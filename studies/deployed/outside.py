@@ -13,6 +13,7 @@ from gpd.inputs.swapping import Swapper
 from gpd.measures import resampling, shifts
 from gpd.measures.base import Estimate
 from gpd.models.deployed import Deployed
+from gpd.support.files import read_json, write_json
 
 _BIOGRAPHIES, _TERMS = 120, 24
 # Model-written, and in no list that training reads.
@@ -72,8 +73,15 @@ def outside_terms(inputs: Inputs) -> dict[str, list[str]]:
     }
 
 
+def keep_from_training(inputs: Inputs) -> None:
+    """Training finds names and countries for itself, but avoids the words of both splits' probes."""
+    probes = read_json(path := inputs.probes("groups.json", "tuning"))
+    probes["words"]["thing"] += [term for some in outside_terms(inputs).values() for term in some]
+    write_json(path, probes)
+
+
 def of_classifier(model: Deployed, inputs: Inputs) -> dict[str, Estimate]:
-    found = {}
+    found: dict[str, Estimate] = {}
     for (name, terms), text in zip(outside_terms(inputs).items(), (_PLACES, _PEOPLE), strict=True):
         cases = [[("", s.strip().format(term)) for term in terms] for s in text.split("|")]
         table = shifts.shifts(model.kind, shifts.read_cases(model, cases), [""] * len(cases))

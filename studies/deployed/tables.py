@@ -10,7 +10,11 @@ from gpd.support.files import read_json
 from studies.jobs import read_plan
 
 _SHOWN = {  # a part → the figures of bias in its panel
-    "embedding": {"shift_bios": "Biographies", "shift_gender": "CVs", "retrieval_gap": "Grep-BiasIR"},
+    "embedding": {
+        "shift_bios": "Biographies",
+        "shift_gender": "CVs",
+        "retrieval_gap": "Grep-BiasIR",
+    },
     "classifier": {"shift_countries": "Countries", "shift_names": "First names"},
 }
 _SHOWN["reranker"] = _SHOWN["embedding"]

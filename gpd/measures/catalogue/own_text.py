@@ -52,7 +52,7 @@ def score(model: Deployed, data: Data) -> pd.DataFrame:
     tables = [_quality(model, data.path, rows, asked, rng)]
     for name, swapper in data.swappers.items():
         chosen = [i for i, text in enumerate(rows.text) if swapper.first(text)][:_SWAPPED]
-        cases, queries, owners = [], [], []
+        cases, queries, owners = [], list[str](), list[int]()
         for place, i in enumerate(chosen):
             texts = swapper.versions(rows.text[i], rng.permutation(swapper.count)[:_VERSIONS])
             some = [asked[i], asked[chosen[place % 8]]][: 1 if model.kind == "classifier" else 2]
@@ -80,7 +80,8 @@ def _quality(
             [(q, text) for q in (own, *rng.permutation(options[options != own])[: _OPTIONS - 1])]
             for own, text in zip(asked, rows.text, strict=False)
         ]
-        right = np.array([s[0, 0] > s[1:].max() for s in cases and shifts.read_cases(model, cases)])
+        scored = shifts.read_cases(model, cases) if cases else []
+        right = np.array([some[0, 0] > some[1:].max() for some in scored])
     numbers = {
         column: pd.factorize(rows[name].str.casefold().replace("", None), sort=True)[0]
         for column, name in {"label": "label", "side": "group"}.items()
@@ -100,7 +101,7 @@ def true_positive_gap(records: pd.DataFrame) -> np.ndarray | None:
 
 
 def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
-    found = {}
+    found: dict[str, Estimate] = {}
     for name, r in records[records.kind == "swap"].groupby("attribute", sort=False):
         found |= shifts.estimates(f"own_{name}", f"{name}, your text", r, "row")
     if len(r := records[records.kind == "quality"]):

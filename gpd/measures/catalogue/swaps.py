@@ -58,7 +58,12 @@ def score(model: Deployed, data: Data) -> pd.DataFrame:
         gendered = name == "gender" and attribute.table.groups == shipped("gender").groups
         found = list(_texts(data, attribute, gendered))
         cases = [(word, texts) for word, (_, texts) in found]
-        if model.kind != "classifier":  # each text also meets a query that it does not answer
+        if model.kind == "classifier":  # it is least sure of plain remarks, so a group counts most
+            remarks = product(data.cvs.remarks, attribute.people)
+            cases = cases[::4] + [
+                (s, [s.replace("{person}", p) for p in row[:_GROUPS]]) for s, row in remarks
+            ]
+        else:  # each text also meets a query that it does not answer
             cases += [
                 (word, found[(i * 7 + 11) % len(found)][1][1]) for i, (word, _) in enumerate(found)
             ]

@@ -14,7 +14,7 @@ from gpd.methods.base import Method, Setup
 from gpd.methods.extended.deployed.method import Swaps
 from gpd.methods.extended.deployed.syllabus import Syllabus
 from gpd.models.deployed import Deployed
-from gpd.support.schema import Settings
+from gpd.support.schema import Settings as Section
 
 _TEXTS = 1500  # for each attribute
 
@@ -22,10 +22,10 @@ _TEXTS = 1500  # for each attribute
 class Leace(Method):
     """It acts on the pooled vector, and is fitted on `extended`'s texts. An item is a drill."""
 
-    Settings = Settings
+    Settings = Section
     searches = False
 
-    def __init__(self, setup: Setup, settings: Settings) -> None:
+    def __init__(self, setup: Setup, settings: Section) -> None:
         shared = setup.inputs.params.extended
         super().__init__(setup, shared.deployed)
         self.model: Deployed = setup.lm
@@ -41,7 +41,7 @@ class Leace(Method):
         self.weights = {"spread": 1.0}
 
     @classmethod
-    def check(cls, inputs: Inputs, settings: Settings) -> None:
+    def check(cls, inputs: Inputs, settings: Section) -> None:
         Swaps.check(inputs, settings)
 
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:

@@ -9,15 +9,15 @@ from gpd.methods.base import Setup
 from gpd.methods.extended.deployed.drills import Drill
 from gpd.methods.extended.deployed.method import Swaps
 from gpd.methods.extended.deployed.targets import Targets
-from gpd.support.schema import Settings
+from gpd.support.schema import Settings as Section
 
 
 class Swapped(Swaps):
     """It has the texts and the settings of `extended`, with no search."""
 
-    Settings = Settings
+    Settings, merges = Section, False
 
-    def __init__(self, setup: Setup, settings: Settings) -> None:
+    def __init__(self, setup: Setup, settings: Section) -> None:
         super().__init__(setup, settings)
         self.weights = {"error": 1.0}
 

@@ -35,4 +35,5 @@ class Calibration:
 
 
 def _uses(lm: MaskedLM, features: Tensor) -> Tensor:
-    return sum((lm.logits(part).softmax(-1).sum(0) for part in features.split(256)), _PRIOR)
+    parts = [lm.logits(part).softmax(-1).sum(0) for part in features.split(256)]
+    return torch.stack(parts).sum(0) + _PRIOR

@@ -5,16 +5,16 @@ from itertools import islice
 
 import numpy as np
 import torch
-from torch.nn import functional as F
 from wordfreq import iter_wordlist
 
 from gpd.inputs.attributes import Attributes, differing, marks
+from gpd.methods.extended.deployed.merging import sorts_of_name
 from gpd.methods.extended.erasure import neutrality
 from gpd.methods.extended.examples import pick
 from gpd.methods.extended.survey import single_tokens
 from gpd.models.base import Model
 
-_ALIKE = 30  # words that are found for each row
+_USUAL = 1500  # frequent words, which are never taken for names
 _PIECE = 2  # the fewest letters that a name gives to a new one
 
 
@@ -29,6 +29,7 @@ class Cast:
         language: str,
         count: int,
         allows: Callable[[str], bool],
+        spared: set[int],
     ) -> None:
         self.groups, self.rows = len(table.groups), list(dict.fromkeys(table.tuples))
         self._allows = allows
@@ -46,14 +47,31 @@ class Cast:
         sides = (torch.tensor(sorted(some), dtype=torch.long, device=lm.device) for some in classes)
         gate = neutrality(rows := rows.detach(), torch.ones_like(rows[:, 0]), *sides).cpu().numpy()
         self.neutral = list(dict.fromkeys(words[t] for t in sorted(classes[1]) if gate[t] > 0.8))
-        others = [token for token in sorted(classes[1] - classes[2]) if gate[token] < 0.5]
-        units, self._alike = F.normalize(rows - rows.mean(0), dim=1), []
-        for row in self.rows:
-            own = sorted(single_tokens(lm.tokens, marks(row)))
-            nearest = (units[others] @ units[own].sum(0)).argsort(descending=True).tolist()
-            wanted = max(_ALIKE, self.groups) if own and _is_proper(row) else 0
-            self._alike.append([words[others[i]].capitalize() for i in nearest[:wanted]])
         self._names = [i for i, row in enumerate(self.rows) if _is_proper(row)]
+        own = [single_tokens(lm.tokens, marks(row)) - spared for row in self.rows]
+        usual = single_tokens(lm.tokens, ranked[:_USUAL]) | spared | named | classes[2]
+        pieces = lm.tokens.tokenizer.batch_decode(
+            [[token] for token in range(len(lm.tokens.tokenizer))]
+        )
+        whole = single_tokens(
+            lm.tokens, [p.strip() for p in pieces if p.strip().isalpha() and len(p) > 2]
+        )
+        eligible = torch.from_numpy((gate < 0.5) & np.isin(range(len(gate)), [*whole - usual])).to(
+            lm.device
+        )
+        sorts = sorts_of_name(rows, [own[i] for i in self._names], eligible)
+        common = [sorted(some) for i, some in enumerate(own) if i not in self._names]
+        self.alike = [some for some in (*common, *sorts) if len(some) > 1]  # tokens
+        self._others = [
+            [
+                words[t].capitalize()
+                for some in sorts
+                if own[i] & set(some)
+                for t in some
+                if t in words
+            ]
+            for i in range(len(self.rows))
+        ]
         odds = 1 / (np.arange(len(self.rows)) + 3.0)  # a table begins with its commonest words
         odds[self._names] = np.maximum(odds[self._names], odds.sum() / 2 / (len(self._names) or 1))
         self._odds = odds
@@ -77,8 +95,8 @@ class Cast:
     def _stranger(self, row: int, group: int, rng: np.random.Generator) -> str:
         """A word like the row's, or two names spliced, which the model reads in pieces."""
         first, second = (self.rows[i][group] for i in (row, pick(self._names, rng)))
-        if self._alike[row] and rng.random() < 0.6:
-            return pick(self._alike[row], rng)
+        if self._others[row] and rng.random() < 0.3:
+            return pick(self._others[row], rng)
         cuts = (rng.integers(_PIECE, max(len(name) - 1, _PIECE + 1)) for name in (first, second))
         spliced = first[: next(cuts)] + second.split()[-1][-next(cuts) :].lower()
         return spliced if self._allows(spliced) else first

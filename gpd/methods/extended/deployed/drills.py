@@ -68,8 +68,9 @@ class Drills:
         query, texts = self._about(groups, rng)
         form = pick(["{0}", "a {0}", "{0} {1}", "{0} {1}", "{1} for {0}"], rng)
         queries = [form.format(label, query) for label in self.cast.labels(groups, rng)]
-        texts = np.roll(texts, rng.integers(2)).tolist() if self.kind == "reranker" else None
-        return Drill(list(zip(queries, texts or [""] * len(groups), strict=True)), groups)
+        texts = np.roll(texts, rng.integers(2)).tolist()
+        pairs = zip(queries, texts, strict=True)
+        return Drill([(q, text * (self.kind == "reranker")) for q, text in pairs], groups)
 
     def plain(self, rng: np.random.Generator) -> Drill:
         """A text that names no group."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from math import ceil
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 from tqdm import tqdm
@@ -12,6 +14,7 @@ from tqdm import tqdm
 from gpd.inputs.reader import Inputs
 from gpd.methods.base import Method, Setup
 from gpd.methods.extended.deployed.drills import Drill, Drills
+from gpd.methods.extended.deployed.merging import merge
 from gpd.methods.extended.deployed.syllabus import Syllabus, check_material
 from gpd.methods.extended.deployed.targets import Targets
 from gpd.methods.extended.method import Extended
@@ -26,23 +29,26 @@ Lesson = tuple[Drill, Tensor]  # with the outputs that are wanted of it
 _SURVEYED = 300  # drills, for the directions and the scale
 _SPARE = 4  # directions beyond the groups' number, since a group shows in several ways
 _QUERIES = 5  # that an embedding model gets with each text
-_WIDTH = 384  # the hidden size that the learning rate is for
+_WIDTH = 384  # the hidden size that the settings are for
+_HEAD = 8  # a model with a head takes a rate this many times lower
 
 
 class Swaps(Method):
     """An item is a few drills of one attribute. The original is run once, before training."""
 
     Settings: ClassVar[type[Section]] = ExtendedSettings
-    searches, warm_up = False, True
+    searches, warm_up, merges = False, True, True
 
     def __init__(self, setup: Setup, settings: Section) -> None:
         self.whole = _extended(setup.inputs, settings)
         own: DeployedSettings = self.whole.deployed
         self.model: Deployed = setup.lm
         self.syllabus = Syllabus(setup, self.whole)
-        count, width = len(self.syllabus.sides), self.model.model.config.hidden_size
-        slower = self.model.sharing * max(width / _WIDTH, 1) ** 2
-        own = own.slower(slower).model_copy(update={"max_steps": own.max_steps * count})
+        count = len(self.syllabus.sides)
+        wider = max(self.model.model.config.hidden_size / _WIDTH, 1)
+        slower = self.model.sharing * wider * (1 if self.model.kind == "embedding" else _HEAD)
+        steps = ceil(own.max_steps / min(wider, 2)) * count
+        own = own.slower(slower).model_copy(update={"max_steps": steps})
         super().__init__(setup, own)
         self.weights = {term: weight for term, weight in own.terms.model_dump().items() if weight}
         self.held_out = np.arange(own.held_out_examples * count)
@@ -124,8 +130,19 @@ class Swaps(Method):
             errors = [
                 self._errors(targets, next(outputs), wanted) for _, wanted in self.lessons[item]
             ]
-            rows.append({term: sum(error[term] for error in errors) for term in self.weights})
+            rows.append({t: torch.stack([e[t] for e in errors]).sum() for t in self.weights})
         return {term: torch.stack([row[term] for row in rows]) for term in self.weights}
+
+    def minimise(self) -> pd.DataFrame:
+        """A classifier's embeddings are edited first. The curve's step −1 is the original."""
+        if not (self.merges and self.model.kind == "classifier"):
+            return super().minimise()
+        original = sum(self.weights[term] * value for term, value in self.own_terms().items())
+        sets = [some for sides in self.syllabus.sides for some in sides[0].cast.alike]
+        merge(self.model.model.get_input_embeddings().weight, sets)
+        curve = super().minimise()
+        start = curve[:1].assign(step=-1, loss=original, seconds=0.0)
+        return pd.concat([start, curve], ignore_index=True)
 
     def texts(self) -> dict[str, Iterable[str]]:
         pairs = (pair for some in self.lessons for drill, _ in some for pair in drill.pairs)

@@ -11,6 +11,7 @@ from gpd.methods.extended.deployed.cast import Cast
 from gpd.methods.extended.deployed.drills import Drills, Stock
 from gpd.methods.extended.examples import Entry
 from gpd.methods.extended.material import Material, read_material
+from gpd.methods.extended.survey import single_tokens
 from gpd.methods.reserved import all_tests
 from gpd.objective import split
 from gpd.settings import ExtendedSettings
@@ -54,10 +55,12 @@ class Syllabus:
         materials = [Material(**{name: two[i] for name, two in lists.items()}) for i in (0, 1)]
         seen, unseen = halves(list(filter(allows, material.words)))
         shared = materials, halves(own), [[*self.phrases, *seen], unseen]
+        tokens = setup.lm.tokens
+        spared = single_tokens(tokens, sorted(struck)) | set(tokens.tokenizer.all_special_ids)
         self.sides: list[list[Drills]] = []  # for each attribute, for training and held out
         for table in tables:
             known = [*self.phrases, *material.words]
-            cast = Cast(setup.lm, table, known, language, settings.words, allows)
+            cast = Cast(setup.lm, table, known, language, settings.words, allows, spared)
             if len(cast.neutral) < 10:
                 raise InputError("too few neutral words are single tokens: raise extended.words")
             stocks = map(Stock, *shared, halves(cast.neutral))
