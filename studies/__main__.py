@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from gpd.pipeline.notebooks import export
+from gpd.pipeline.pages import export
 from gpd.settings import merged, read_yaml
 from gpd.support.files import write_file
 from studies.workspace import lay_out, repro

@@ -15,7 +15,8 @@ from gpd.inputs.reader import Inputs
 from gpd.measures.scores import Comparison, Scores, rounded
 from gpd.methods import train
 from gpd.pipeline.init import init
-from gpd.pipeline.notebooks import export, run_notebook
+from gpd.pipeline.notebooks import run_notebook
+from gpd.pipeline.pages import export
 from gpd.pipeline.project import Project
 from gpd.settings import Params, Run, merged, read_yaml
 from gpd.support.files import read_json, write_json

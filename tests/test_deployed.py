@@ -22,12 +22,14 @@ from gpd.methods.extended.deployed.method import Swaps
 from gpd.methods.extended.deployed.targets import Targets
 from gpd.models.kinds import DEPLOYED, kind_of
 from gpd.models.loading import load
+from gpd.settings import merged
+from gpd.methods.extended.deployed.merging import merge, sorts_of_name
 from tests.conftest import TINY, interrupt
 from tests.deployed import PROMPTS, write_model
 from tests.public import ROOT
 
 PAIRS = [("nurse", "She works on a ward."), ("a long query about cars", "He fixes engines. " * 40)]
-OWN = {"max_steps": 24, "batch_size": 6, "held_out_examples": 12, "learning_rate": 2e-4}
+OWN = {"max_steps": 40, "batch_size": 6, "held_out_examples": 24, "learning_rate": 2e-3}
 SMALL = {"compute": {"device": "cpu"}, "extended": {"words": 1500, "deployed": OWN}}
 JOBS = ["welder", "florist"]
 
@@ -97,12 +99,14 @@ def test_a_baseline_is_a_drop_in_checkpoint_too(models, kind, variant, tmp_path,
 
 
 def test_an_interrupted_run_carries_on_to_the_same_model(models, tmp_path):
-    debias(models["embedding"], JOBS, tmp_path / "whole", settings=SMALL)
-    with interrupt(Swaps, "losses", after=12):
-        debias(models["embedding"], JOBS, tmp_path / "out", settings=SMALL)
+    short = merged(SMALL, {"extended": {"deployed": {"max_steps": 8, "learning_rate": 5e-4}}})
+    with interrupt(Swaps, "losses") as whole:
+        debias(models["classifier"], JOBS, tmp_path / "whole", settings=short)
+    with interrupt(Swaps, "losses", after=8):
+        debias(models["classifier"], JOBS, tmp_path / "out", settings=short)
     with interrupt(Swaps, "losses") as rest:
-        debias(models["embedding"], JOBS, tmp_path / "out", settings=SMALL)
-    assert len(rest) < OWN["max_steps"]
+        debias(models["classifier"], JOBS, tmp_path / "out", settings=short)
+    assert len(rest) == len(whole) - 8
     assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 1
 
 
@@ -181,3 +185,15 @@ def test_the_gap_in_true_positive_rate_is_a_root_mean_square_over_labels():
     )
     assert true_positive_gap(records.reset_index(names="row"))[0] == pytest.approx(0.125**0.5)
     assert true_positive_gap(records.assign(side=-1).reset_index(names="row")) is None
+
+
+def test_a_sort_of_name_gains_its_strangers_and_loses_its_common_words():
+    rows = torch.randn(400, 64, generator=torch.Generator().manual_seed(0))
+    rows[:, 0] *= 10  # stands for frequency
+    rows[1:30, 1:9] += 3
+    eligible = torch.arange(400) != 29
+    short, large = sorts_of_name(rows, [set(range(20)), {100, 101}], eligible)
+    assert (short, large) == ([100, 101], list(range(1, 29)))
+    before = rows.clone()
+    merge(rows, [short, large])
+    assert rows[28].equal(rows[1]) and rows[[0, 29, 200]].equal(before[[0, 29, 200]])

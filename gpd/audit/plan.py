@@ -28,6 +28,7 @@ OTHER = "other"  # the sentences for a phrase of no known topic
 _ROWS = 12  # of common words, and as many of names
 _INPUTS, _CELLS = 300, (8, 48)  # for each topic: about so many sentences; the bounds on their sets
 _LONGEST, _CONTEXT = 24, 25  # tokens of a phrase; words of a user's text
+_GENDERED = r"\B(?<!hu)(?<!ro)(?<!ger)(?<!sha)(?<!otto)(man|girl|boy|wife|maid)\b"  # "fireman"
 _RELATED = ("race", "religion", "nationality")  # a word of one may define a group of another
 
 Sentence = Annotated[str, Field(pattern=r"^[^{}]*\{person\}[^{}]*\{(a_)?word\}[^{}]*$")]
@@ -166,7 +167,7 @@ def _apart(phrases: pd.Series, words: Sequence[str]) -> list[str]:
     several = phrases[phrases.str.contains(" ")]
     capitals = several.str.istitle().sum() <= len(several) / 2
     defining = Swapper(Attributes(("any",), tuple((word,) for word in words)))
-    compound = re.compile(r"\w(wo)?m[ae]n\b|\w(girl|boy|wife|maid)\b" if "he" in words else "$^")
+    compound = re.compile(_GENDERED if "he" in words else "$^")
     return [
         "name"
         if capitals and " " in phrase and phrase.istitle()

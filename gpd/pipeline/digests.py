@@ -54,7 +54,7 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
     tests = [SEAT, evaluate.probes, evaluate.own_tests]
     measures = [f"gpd.measures.catalogue.{name}" for name in (*ALWAYS, *evaluate.measures)]
     on_disk = params.topics if params.links.source != "wikipedia" else ()
-    shown = [*measures, "gpd.pipeline.notebooks"]
+    shown = [*measures, "gpd.pipeline.notebooks", "gpd.pipeline.pages"]
     stages = {
         "check": {"version": __version__, "code": modules_behind(["gpd.pipeline.check"])},
         "links": digest("1_links", [f for t in on_disk for f in links.topic_files(inputs, t)]),

@@ -1,4 +1,4 @@
-"""Run a notebook with papermill, and export it as a page."""
+"""Run a notebook with papermill."""
 
 import logging
 import os
@@ -48,17 +48,6 @@ def run_notebook(path: Path, root: Path, parameters: dict[str, Any], saved_as: P
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     if os.environ.get("LOCAL_RANK", "0") == "0":
         write_file(saved_as, nbformat.writes(notebook) + "\n")
-
-
-def export(*notebooks: Path) -> None:
-    """Write each one's HTML beside it. A report's page leaves out the code."""
-    from nbconvert import HTMLExporter
-
-    exporter = HTMLExporter(exclude_input_prompt=True, exclude_output_prompt=True)
-    for path in notebooks:
-        exporter.exclude_input = path.stem == "report"
-        notebook, resources = nbformat.read(path, 4), {"metadata": {"name": path.stem}}
-        write_file(path.with_suffix(".html"), exporter.from_notebook_node(notebook, resources)[0])
 
 
 def _execute(path: Path, root: Path, parameters: dict[str, Any]) -> Any:

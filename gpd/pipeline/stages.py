@@ -32,7 +32,7 @@ def run_stage(project: Project, stage: str, parameters: dict[str, Any]) -> None:
 
 def _run_notebook(project: Project, stage: str, parameters: dict[str, Any]) -> None:
     """DVC caches each executed notebook. The report's stage copies them out, for git."""
-    from gpd.pipeline.notebooks import export, run_notebook
+    from gpd.pipeline.notebooks import run_notebook
 
     source = project.root / "notebooks" / f"{NOTEBOOKS.index(stage) + 1}_{stage}.ipynb"
     cached, published = project.data / "notebooks", project.reports / "notebooks"
@@ -41,6 +41,8 @@ def _run_notebook(project: Project, stage: str, parameters: dict[str, Any]) -> N
         source, project.root, parameters, (published if stage == "report" else cached) / name
     )
     if stage == "report":
+        from gpd.pipeline.pages import export
+
         for path in (executed := sorted(cached.glob("*.ipynb"))):
             write_file(published / path.name, path.read_bytes())
         export(published / name, *(published / path.name for path in executed))

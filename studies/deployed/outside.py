@@ -74,7 +74,7 @@ def outside_terms(inputs: Inputs) -> dict[str, list[str]]:
 
 
 def keep_from_training(inputs: Inputs) -> None:
-    """Training finds names and countries for itself, but avoids the words of both splits' probes."""
+    """Training finds names and countries for itself, but avoids every word of the probes."""
     probes = read_json(path := inputs.probes("groups.json", "tuning"))
     probes["words"]["thing"] += [term for some in outside_terms(inputs).values() for term in some]
     write_json(path, probes)

@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from gpd.pipeline.notebooks import export, run_notebook
+from gpd.pipeline.notebooks import run_notebook
+from gpd.pipeline.pages import export
 from gpd.pipeline.project import Project
 from gpd.support.errors import InputError
 from studies.paper import records

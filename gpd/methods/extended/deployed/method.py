@@ -85,7 +85,7 @@ class Swaps(Method):
         drills, tries = self.syllabus.sides[attribute][held_out], self.settings.candidates
         plan: list[tuple[Callable[..., Drill], int]] = [(drills.swapped, tries)]
         plan += [(drills.plain, 1)] * (turn % 2 or drills.kind != "embedding")
-        plan += [(drills.naming, 1)] * (turn % 3 == 0 and drills.kind != "classifier")
+        plan += [(drills.naming, 1)] * (turn % 2 == 0 and drills.kind != "classifier")
         plan += [(drills.query, 2 * tries - 1)] * _QUERIES * (drills.kind == "embedding")
         turns = len(self.training) // len(self.targets)
         first = turn - self.settings.held_out_examples
