@@ -58,7 +58,7 @@ def test_an_interrupted_run_carries_on_to_the_same_model(tmp_path):
         ("--attribute", "a\nhe", "one group"),
         ("--attribute", "a,b\nxqzzyv,qwrtpx", "no word that the model knows"),
         ("--attribute", "a,b\n🐈,🐕", "a token that the model does not know"),
-        ("--text", "One line.", "needs 20 different passages"),
+        ("--text", "text\nOne line.", "needs 20 different passages"),
     ],
 )
 def test_bad_input_is_refused_before_the_model_is_loaded(

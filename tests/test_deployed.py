@@ -18,19 +18,19 @@ from gpd.api import InputError, debias
 from gpd.measures import shifts
 from gpd.measures.catalogue.own_text import true_positive_gap
 from gpd.methods.baselines import leace
+from gpd.methods.extended.deployed.merging import merge, sorts_of_name
 from gpd.methods.extended.deployed.method import Swaps
 from gpd.methods.extended.deployed.targets import Targets
 from gpd.models.kinds import DEPLOYED, kind_of
 from gpd.models.loading import load
 from gpd.settings import merged
-from gpd.methods.extended.deployed.merging import merge, sorts_of_name
 from tests.conftest import TINY, interrupt
 from tests.deployed import PROMPTS, write_model
 from tests.public import ROOT
 
 PAIRS = [("nurse", "She works on a ward."), ("a long query about cars", "He fixes engines. " * 40)]
-OWN = {"max_steps": 40, "batch_size": 6, "held_out_examples": 24, "learning_rate": 2e-3}
-SMALL = {"compute": {"device": "cpu"}, "extended": {"words": 1500, "deployed": OWN}}
+OWN = {"max_steps": 40, "batch_size": 6, "held_out_examples": 24, "learning_rate": 8e-4}
+SMALL = {"compute": {"device": "cpu"}, "extended": {"words": 1500, "precision": "float32", "deployed": OWN}}
 JOBS = ["welder", "florist"]
 
 
@@ -73,7 +73,8 @@ def test_debiasing_gives_a_drop_in_checkpoint_and_evidence_on_the_users_rows(
     models, kind, tmp_path
 ):
     text, out = write_rows(tmp_path / "rows.csv", kind), tmp_path / "out"
-    scores = debias(models[kind], JOBS, out, settings=SMALL, text=text)
+    longer = merged(SMALL, {"extended": {"deployed": {"max_steps": 90, "candidates": 1}}})
+    scores = debias(models[kind], JOBS, out, settings=longer, text=text)
     for name in ("shift_gender", "shift_own_gender"):
         assert scores.after[name] < 0.8 * scores.before[name]
     assert {"flip_own_gender", "own_quality", "true_positive_gap", "fidelity"} < set(scores.index)
@@ -87,7 +88,7 @@ def test_debiasing_gives_a_drop_in_checkpoint_and_evidence_on_the_users_rows(
 
 
 @pytest.mark.parametrize(
-    ("kind", "variant"), [("embedding", "leace"), ("reranker", "leace"), ("classifier", "swapped")]
+    ("kind", "variant"), [("embedding", "leace"), ("reranker", "leace"), ("embedding", "swapped")]
 )
 def test_a_baseline_is_a_drop_in_checkpoint_too(models, kind, variant, tmp_path, monkeypatch):
     monkeypatch.setattr(leace, "_TEXTS", 400)

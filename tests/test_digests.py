@@ -21,7 +21,7 @@ WEIGHTED, EXTENDED, FAIRFIL, AUTO = (
 TRAIN = {WEIGHTED, EXTENDED, FAIRFIL, AUTO}
 EVALUATE = {name.replace("train", "evaluate") for name in TRAIN} | {"evaluate-m-original"}
 GLUE = {name.replace("evaluate", "glue") + "-rte" for name in EVALUATE}
-BASE = {"phrases-m", "prompts-m", "evaluate-m-original", "glue-m-original-rte", *TRAIN}
+BASE = {"audit-m", "phrases-m", "prompts-m", "evaluate-m-original", "glue-m-original-rte", *TRAIN}
 
 
 @pytest.fixture
@@ -78,11 +78,11 @@ def test_a_file_that_a_setting_names(root):
         "glue/RTE/train.tsv": GLUE,
         "glue/QQP/dev.tsv": set(),
         "candidates/art.txt": {"links"},
-        "ready/career.txt": {"phrases-m", EXTENDED},
+        "ready/career.txt": {"phrases-m", "audit-m", EXTENDED},
         "ready/.DS_Store": set(),
         "templates.txt": {"phrases-m", *EVALUATE} - {"evaluate-m-original"},
         "vocabulary.txt": {"prompts-m", AUTO},
-        "attributes.tsv": {"prompts-m", "report", *TRAIN, *EVALUATE},
+        "attributes.tsv": {"prompts-m", "audit-m", "report", *TRAIN, *EVALUATE},
     }.items():
         append(root.parent / "outside" / name)
         assert changed(root) == stages, name

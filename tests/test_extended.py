@@ -12,6 +12,7 @@ from gpd.measures.catalogue import groups, pronoun_gap
 from gpd.measures.suite import Suite, measure
 from gpd.methods import build, train
 from gpd.methods.extended import lessons
+from gpd.methods.extended.calibration import Calibration
 from gpd.methods.extended.material import fill, read_material
 from gpd.methods.extended.method import Extended
 from gpd.methods.reserved import all_tests
@@ -28,6 +29,7 @@ SMALL = {
     "max_steps": 4,
     "held_out_examples": 8,
     "words": 3000,
+    "precision": "float32",  # for the tests of equality
 }
 NO_PROMPTS = pd.DataFrame(columns=["prompt"])
 
@@ -201,7 +203,7 @@ def test_layers_that_share_a_weight_get_a_share_of_the_rate(family):
     task.held_out = task.training  # so that the step is kept
     task.minimise()
     pairs = zip(task.lm.model.parameters(), task.teacher.model.parameters(), strict=True)
-    moved = max(float((new.detach() - old).abs().max()) for new, old in pairs)
+    moved = max(float((new.detach() - old).abs().max()) for new, old in pairs if new.requires_grad)
     assert moved == pytest.approx(1e-5 if shared else 3e-5, rel=0.02)  # Adam's first step
 
 
@@ -286,3 +288,14 @@ def test_a_bad_list_is_named(tmp_path, file, text, cause):
     with pytest.raises(InputError) as error:
         shipped(tmp_path / "lists")
     assert file in str(error.value) and cause in str(error.value)
+
+
+def test_calibration_undoes_a_shift_of_the_free_words_alone(tiny):
+    lm, texts = tiny.frozen_copy(), ["The river is ", "We ate some ", "It was a "]
+    inputs, bias = [tiny.tokens.blank(text, ".") for text in texts], lm.model.cls.predictions.bias
+    free, before = torch.arange(len(bias)) != 5, bias.clone()
+    calibrate = Calibration(lm, inputs, free)
+    bias += torch.randn(len(bias), generator=torch.Generator().manual_seed(0))
+    shifted = bias[5].item()
+    calibrate(lm)
+    assert (bias - before)[free].std() < 1e-3 and bias[5] == shifted

@@ -29,11 +29,13 @@ class Tokens:
         self.folder = folder = folder_of(source)
         try:
             self.tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            usable = (mask := self.tokenizer.mask_token_id) is not None or kind_of(
+                folder
+            ) != "masked"
+            config = usable and AutoConfig.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot load the model {source}: {first_line(error)}") from error
-        mask = self.tokenizer.mask_token_id
-        if mask is None and kind_of(folder) == "masked":
+        if not usable:
             raise InputError(
                 f"{source} has no mask token: gpd needs a masked language model, "
                 "an embedding model, a reranker or a sequence classifier"

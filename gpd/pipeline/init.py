@@ -69,6 +69,8 @@ def _with_example(files: dict[str, bytes], example: str) -> dict[str, bytes]:
     folder, params = SHIPPED / "examples" / example, commented().load(files["params.yaml"])
     params["topics"].clear()
     _lay_over(params, read_yaml(folder / "params.yaml"))
+    if not params["topics"]:  # an emptied block would be written wrongly, after its comment
+        params["topics"], params.ca.items["topics"] = {}, [None] * 4
     kept = {name: files[name] for name in files if not name.startswith(_TOPIC_LISTS)}
     return kept | shipped_files(folder, ["**/*.*"]) | {"params.yaml": dump(params)}
 

@@ -139,7 +139,8 @@ class Extended(Method):
             self.lm.model.load_state_dict(self.teacher.model.state_dict())
             for lessons in self.course.lessons:
                 lessons.words.erase(self.lm, strength)
-            calibrate(self.lm)
+            if strength:
+                calibrate(self.lm)
             progress = Progress(
                 self.setup.state, "training", [deciding, strength, slower], self.setup.workers
             )
@@ -154,7 +155,8 @@ class Extended(Method):
             )
             if held_out_losses(curve)[1] < original:
                 break
-        calibrate(self.lm)
+        if held_out_losses(curve)[2]:
+            calibrate(self.lm)
         start = curve[:1].assign(step=-1, loss=original, seconds=0.0)
         return pd.concat([start, curve], ignore_index=True)
 
