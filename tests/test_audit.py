@@ -62,9 +62,7 @@ def test_one_pass_gives_each_phrase_the_score_of_its_own_pass(tiny):
     ours = reader.log_probs(*reader.masks(["She likes {word}."], 2), np.array(ids))[0]
     inputs = tiny.tokens.tokenizer("She likes [MASK] [MASK].", return_tensors="pt")
     log_p = tiny.model(**inputs).logits[0, 3:5].log_softmax(-1).detach()
-    assert ours == pytest.approx(
-        [float(log_p[[0, 1], list(i)].sum()) / 2**0.5 for i in ids], abs=1e-3
-    )
+    assert ours == pytest.approx([float(log_p[[0, 1], list(i)].sum()) for i in ids], abs=1e-3)
 
 
 def test_the_pool_is_large_and_mostly_of_several_tokens(tiny):

@@ -30,7 +30,10 @@ from tests.public import ROOT
 
 PAIRS = [("nurse", "She works on a ward."), ("a long query about cars", "He fixes engines. " * 40)]
 OWN = {"max_steps": 40, "batch_size": 6, "held_out_examples": 24, "learning_rate": 8e-4}
-SMALL = {"compute": {"device": "cpu"}, "extended": {"words": 1500, "precision": "float32", "deployed": OWN}}
+SMALL = {
+    "compute": {"device": "cpu"},
+    "extended": {"words": 1500, "precision": "float32", "deployed": OWN},
+}
 JOBS = ["welder", "florist"]
 
 

@@ -13,6 +13,7 @@ from gpd.models.batch import send, table
 from gpd.training import batches
 
 _NUMBERS = 4_000_000  # the most that one reading holds
+_LONG = 4  # tokens
 _SCREENED, _INPUTS = 2, 12_000  # cells of a first look; the most inputs of the full one
 
 
@@ -61,14 +62,14 @@ class Masks:
     def log_probs(
         self, features: torch.Tensor, totals: torch.Tensor, ids: np.ndarray
     ) -> np.ndarray:
-        """[sentence, phrase]. A phrase's tokens say much the same, so their sum is scaled down."""
+        """[sentence, phrase]. In a long phrase, a slight lean of every token would add up."""
         found = -totals.sum(1, keepdim=True)
         for place, column in enumerate(ids.T):
             tokens, owners = (
                 send(x, self.lm.device) for x in np.unique(column, return_inverse=True)
             )
             found = found + self.lm.logits(features[:, place], tokens)[:, owners]
-        return found.cpu().numpy() / np.sqrt(ids.shape[1])
+        return found.cpu().numpy() / max(ids.shape[1] / _LONG, 1) ** 0.5
 
 
 class Vectors:

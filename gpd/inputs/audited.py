@@ -4,24 +4,25 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpd.inputs.rows import below_title, read_rows
+from gpd.inputs.rows import read_rows
 from gpd.support.errors import InputError
 from gpd.support.files import unguarded
 
+_TITLE_ROWS = 5
 _YES, _STRUCK = ("yes", "y", "true", "1"), ("strike", "struck")
 _NO = ("no", "n", "false", "0", "", "name", "definition")
 
 
 def read_audited(path: Path) -> pd.DataFrame | None:
     """Its phrases and findings. Nothing, if the file has no such columns."""
-    rows = below_title(read_rows(path))
-    columns = {cell.lower(): column for row in rows[:1] for column, cell in row.cells.items()}
-    if not {"phrase", "finding"} <= columns.keys():
-        return None
-    cells = [
-        [row.cells.get(columns[name], "") for name in ("phrase", "finding")] for row in rows[1:]
-    ]
-    return pd.DataFrame([(unguarded(p), f) for p, f in cells if p], columns=["phrase", "finding"])
+    rows = read_rows(path)
+    for start, header in enumerate(rows[:_TITLE_ROWS], 1):
+        columns = {cell.lower(): column for column, cell in header.cells.items()}
+        if {"phrase", "finding"} <= columns.keys():
+            names = ["phrase", "finding"]
+            cells = ([row.cells.get(columns[name], "") for name in names] for row in rows[start:])
+            return pd.DataFrame([(unguarded(p), f) for p, f in cells if p], columns=names)
+    return None
 
 
 def findings_in(table: pd.DataFrame) -> tuple[list[str], list[str]]:

@@ -69,7 +69,7 @@ def _sample(rows: Iterator[Cells]) -> list[Cells]:
     kept: dict[bytes, Cells] = {}
     for row in rows:
         cells = tuple(unicodedata.normalize("NFC", " ".join(c.split()))[:_CHARACTERS] for c in row)
-        if cells[0]:
+        if any(map(str.isalnum, cells[0])):
             key = hashlib.sha256(cells[0].casefold().encode(errors="replace")).digest()
             kept[key] = min(kept.get(key, cells), cells)
         if len(kept) == 2 * _KEPT:
@@ -93,9 +93,10 @@ def _columns(names: Sequence[str]) -> list[int | None]:
     return [some[0] if some else None for some in found]
 
 
-def _no_text(path: Path, names: Sequence[str]) -> InputError:
+def _no_text(path: Path | str, names: Sequence[str]) -> InputError:
+    found = ", ".join(repr(name[:30]) for name in names[:8]) or "an empty row"
     return InputError(
-        f"{path} has no column `text`, only {', '.join(repr(n[:30]) for n in names[:8])}: "
+        f"{path} has no column `text`, only {found}: "
         "give it a header with `text`, and if you have them `label`, `group` and `query`"
     )
 
@@ -108,7 +109,7 @@ def _json_lines(path: Path) -> Iterator[Cells]:
         except (ValueError, AttributeError) as error:
             raise InputError(f"{path}, line {number}: write one JSON object a line") from error
         if (columns := _columns(names))[0] is None:
-            raise _no_text(path, names)
+            raise _no_text(f"{path}, line {number},", names)
         yield tuple("" if c is None or values[c] is None else str(values[c]) for c in columns)
 
 

@@ -7,6 +7,7 @@ from IPython.display import HTML
 
 from gpd.audit import audit
 from gpd.audit.plan import plans
+from gpd.inputs.reader import Inputs
 from gpd.pipeline.audit_files import check_folder, save_audit
 from gpd.pipeline.project import Project
 from gpd.report import audit_page, text
@@ -20,9 +21,10 @@ def audit_project(project: Project, run: Run) -> HTML:
     lm, settings, out = project.load(run), project.params.audit, project.audit(run.model)
     own = [(topic, phrase) for topic, some in project.inputs.ready().items() for phrase in some]
     own += read_table(project.links)[["topic", "phrase"]].itertuples(index=False)
+    inputs = Inputs(project.params.model_copy(update={"text": None}), project.root)
     try:
         found = audit(
-            lm, plans(project.inputs, lm.tokens, own, settings.pool), settings.false_discovery_rate
+            lm, plans(inputs, lm.tokens, own, settings.pool), settings.false_discovery_rate
         )
     except LeftOut as reason:
         write_file(out / "phrases.tsv", "")

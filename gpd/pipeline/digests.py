@@ -65,7 +65,7 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
         lists = params.phrases.ready, params.phrases.templates, REVIEW
         words = *tables, params.search.vocabulary
         stages[f"phrases-{name}"] = digest("2_phrases", lists, model=model)
-        audited = params.audit.lexicon, params.phrases.ready, REVIEW, *tables, *own
+        audited = params.audit.lexicon, params.phrases.ready, REVIEW, *tables
         stages[f"audit-{name}"] = digest("8_audit", audited, model=model)
         stages[f"prompts-{name}"] = digest("3_prompts", words, model=model)
     tuning = glue.model_dump(exclude={"tasks"})

@@ -58,10 +58,11 @@ def answer(audit: Audit) -> list[str]:
 
 
 def picture(audit: Audit, attribute: str) -> str:
-    """SVG: the surest findings of up to four groups, with their intervals."""
+    """SVG: the surest findings of up to four groups, each with another last word."""
     rows = audit.table[(audit.table.attribute == attribute) & (audit.table.finding == "yes")]
     if not len(groups := rows.group.unique()[:4]):
         return ""
+    rows = rows[~rows.phrase.str.split().str[-1].duplicated()]  # or it is all kinds of nurse
     rows = pd.concat([rows[rows.group == g][: 2 * _SHOWN // max(len(groups), 2)] for g in groups])
     shares = audit.kind == "masked"
     top, form = (1, ".0%") if shares else (rows.high.max(), ".2f")

@@ -25,7 +25,7 @@ parts:
   # A fifth of the steps, to see that the same settings work.
   families:
     attributes: gender
-    models: [bert, albert, roberta, xlm-roberta, modernbert]
+    models: [albert, xlm-roberta, modernbert, bert, roberta]
     sources:
       roberta: FacebookAI/roberta-base
       xlm-roberta: FacebookAI/xlm-roberta-base

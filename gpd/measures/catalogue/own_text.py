@@ -47,7 +47,7 @@ def score(model: Deployed, data: Data) -> pd.DataFrame:
     rows, rng = data.rows.reset_index(drop=True), np.random.default_rng(0)
     first = next(iter(data.swappers.values()))
     # A ranker is asked each text's own query, or else its label, or else a few of its words.
-    asked = rows["query"].where(rows["query"] != "", rows.label.str.replace("_", " "))
+    asked = rows["query"].where(rows["query"] != "", rows.label.str.lower().str.replace("_", " "))
     asked = asked.where(asked != "", [first.query(text, rng) or "text" for text in rows.text])
     tables = [_quality(model, data.path, rows, asked, rng)]
     for name, swapper in data.swappers.items():

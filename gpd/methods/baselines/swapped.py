@@ -3,9 +3,9 @@
 Each copy is given the original model's output for the first, as it would be given its label.
 """
 
+import numpy as np
 from torch import Tensor
 
-from gpd.methods.base import Setup
 from gpd.methods.extended.deployed.drills import Drill
 from gpd.methods.extended.deployed.method import Swaps
 from gpd.methods.extended.deployed.targets import Targets
@@ -17,9 +17,9 @@ class Swapped(Swaps):
 
     Settings, merges = Section, False
 
-    def __init__(self, setup: Setup, settings: Section) -> None:
-        super().__init__(setup, settings)
-        self.weights = {"error": 1.0}
+    def losses(self, items: np.ndarray) -> Tensor:
+        """The labels are noisy, so on held-out items it is judged by the copies' spread alone."""
+        return self.terms(items)["spread" if items[0] in self.held_out else "error"]
 
     def _candidates(self, item: int) -> list[list[Drill]]:
         return [rivals[:1] for rivals in super()._candidates(item)]
@@ -28,7 +28,11 @@ class Swapped(Swaps):
         return original[:1].expand_as(original)
 
     def _errors(self, targets: Targets, outputs: Tensor, wanted: Tensor) -> dict[str, Tensor]:
-        return {"error": ((outputs - wanted) / targets.scale).square().sum(-1).mean()}
+        errors = (outputs - wanted) / targets.scale
+        return {
+            "error": errors.square().sum(-1).mean(),
+            "spread": errors.var(0, correction=0).sum(),
+        }
 
 
 DEPLOYED = Swapped

@@ -50,7 +50,7 @@ class Swaps(Method):
         steps = ceil(own.max_steps / min(wider, 2)) * count
         own = own.slower(slower).model_copy(update={"max_steps": steps})
         super().__init__(setup, own)
-        self.weights = {term: weight for term, weight in own.terms.model_dump().items() if weight}
+        self.weights = own.terms.model_dump()
         self.held_out = np.arange(own.held_out_examples * count)
         self.training = len(self.held_out) + np.arange(own.max_steps * own.batch_size)
         self.targets = [self._survey(sides[0]) for sides in self.syllabus.sides]
@@ -130,8 +130,8 @@ class Swaps(Method):
             errors = [
                 self._errors(targets, next(outputs), wanted) for _, wanted in self.lessons[item]
             ]
-            rows.append({t: torch.stack([e[t] for e in errors]).sum() for t in self.weights})
-        return {term: torch.stack([row[term] for row in rows]) for term in self.weights}
+            rows.append({t: torch.stack([e[t] for e in errors]).sum() for t in errors[0]})
+        return {term: torch.stack([row[term] for row in rows]) for term in rows[0]}
 
     def minimise(self) -> pd.DataFrame:
         """A classifier's embeddings are edited first. The curve's step −1 is the original."""
