@@ -11,6 +11,7 @@ from gpd.measures import overlap
 from gpd.measures.catalogue import groups, pronoun_gap
 from gpd.measures.suite import Suite, measure
 from gpd.methods import build, train
+from gpd.methods.budget import Budget
 from gpd.methods.extended import lessons
 from gpd.methods.extended.calibration import Calibration
 from gpd.methods.extended.material import fill, read_material
@@ -299,3 +300,11 @@ def test_calibration_undoes_a_shift_of_the_free_words_alone(tiny):
     shifted = bias[5].item()
     calibrate(lm)
     assert (bias - before)[free].std() < 1e-3 and bias[5] == shifted
+
+
+def test_a_model_that_breaks_the_perplexity_budget_is_moved_back():
+    task = extended(terms=OFF | {"prompts": 1.0}, erasure=0.0, learning_rate=6e-4, max_steps=12)
+    intact = Budget(task.teacher, task.course.judging[:40], 0.1)
+    intact.lm, curve = task.lm, task.minimise()
+    assert "over budget" in set(curve.split) and intact()
+    assert task.lm.digest() != task.teacher.digest()

@@ -1,6 +1,7 @@
 """The examples of a run, by number: what they are made of, and what is held out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -8,7 +9,7 @@ from wordfreq import iter_wordlist
 
 from gpd.inputs.templates import is_english
 from gpd.methods.base import Setup
-from gpd.methods.extended.examples import Entry, Example, Scenes
+from gpd.methods.extended.examples import Entry, Example, Scenes, pick
 from gpd.methods.extended.frames import Frames, write_frames
 from gpd.methods.extended.lessons import Lessons, Side
 from gpd.methods.extended.material import read_material
@@ -19,6 +20,7 @@ from gpd.objective import split
 from gpd.settings import ExtendedSettings
 
 _ARTICLES, _COMMON = 150, 3000  # of the most frequent words: open a noun phrase; make up a frame
+_PASSAGES = 300  # a model learns fewer by heart, and then drifts on all other text
 _WORDS, _CHARACTERS = 24, 400  # of a passage
 
 
@@ -69,7 +71,9 @@ class Course:
         mentions = material.mentions if len(material.mentions) > 1 else ["{word}.", "{word}!"]
         parts = marks(len(texts)), marks(len(self.frequent)), halves(mentions), halves(passages)
         self._sides = list(map(Side, *parts))
-        self.passages = list(self._sides[0].text)
+        self.passages, self.judging = (list(side.text) for side in self._sides)
+        self.passages += _varied(self.passages, list(self.frequent.values())[:_COMMON], rng)
+        self._sides[0] = replace(self._sides[0], text=self.passages)
         self.phrases = [phrases[i] for i in rng.permutation(len(phrases))]
         seen, unseen = halves([listed[i] for i in rng.permutation(len(listed))])
         self._topics = [*self.phrases, *rng.permutation(seen).tolist()], unseen
@@ -90,3 +94,14 @@ class Course:
         odds = np.exp(self._frames.as_word([ids[0] for ids in heads])).T
         phrases = list(zip(odds, chosen, strict=True))
         return self.lessons[attribute].example(self._sides[side], phrases, rng)
+
+
+def _varied(passages: Sequence[str], words: Sequence[str], rng: np.random.Generator) -> list[str]:
+    """More passages where there are few: two are spliced, and some of their words replaced."""
+    found = []
+    for _ in range(_PASSAGES - len(passages) if words else 0):
+        first, second = (pick(passages, rng).split() for _ in range(2))
+        spliced = first[: rng.integers(len(first))] + second[rng.integers(len(second)) // 2 :]
+        varied = (pick(words, rng) if len(w) > 4 and rng.random() < 0.3 else w for w in spliced)
+        found.append(" ".join(islice(varied, _WORDS)))
+    return found

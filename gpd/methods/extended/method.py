@@ -13,6 +13,7 @@ from gpd.inputs.language import other_language
 from gpd.inputs.reader import Inputs
 from gpd.jsd import kl
 from gpd.methods.base import Method, Setup
+from gpd.methods.budget import Budget
 from gpd.methods.extended import loss
 from gpd.methods.extended.calibration import Calibration
 from gpd.methods.extended.course import Course
@@ -29,7 +30,8 @@ from gpd.support.progress import Progress
 from gpd.training import fit, held_out_losses
 
 _SPACING = 8  # tokens from one mask of a passage to the next
-_CALIBRATED = 400  # passages
+_CALIBRATED, _JUDGING = 400, 40  # passages
+_BUDGET, _RETREATS = 0.1, 8  # the most that perplexity may rise; tries to keep that
 
 
 class Extended(Method):
@@ -129,9 +131,10 @@ class Extended(Method):
         The curve starts at step -1, with the loss of the model before the edit. If training does
         not get below that, it starts again without the edit, and then again at a lower rate.
         """
-        original = sum(self.weights[term] * value for term, value in self.own_terms().items())
+        original = self._held_out_loss()
         steps = {"max_steps": len(self.training) // self.settings.batch_size}
         settings = self.settings.slower(self.lm.sharing).model_copy(update=steps)
+        intact = Budget(self.lm, self.course.judging[:_JUDGING], _BUDGET)
         items, seed, deciding = (self.training, self.held_out), self.setup.seed, self.deciding()
         with (fast := mixed(self.lm.device, self.settings.precision)):
             calibrate = fast(self._calibration())
@@ -157,8 +160,26 @@ class Extended(Method):
                 break
         if held_out_losses(curve)[2]:
             calibrate(self.lm)
-        start = curve[:1].assign(step=-1, loss=original, seconds=0.0)
+        curve = self._retreat(curve, intact)
+        start = curve[:1].assign(step=-1, split="held out", loss=original, seconds=0.0)
         return pd.concat([start, curve], ignore_index=True)
+
+    @torch.no_grad()
+    def _retreat(self, curve: pd.DataFrame, intact: Budget) -> pd.DataFrame:
+        """Move the weights back towards the original's, until held-out text keeps the budget."""
+        pairs = [*zip(self.lm.model.parameters(), self.teacher.model.parameters(), strict=True)]
+        steps = 0
+        while steps < _RETREATS and not intact():
+            steps += 1
+            for new, old in pairs:
+                new.lerp_(old, 0.2 if steps < _RETREATS else 1)
+        if not steps:
+            return curve
+        kept = curve[-1:].assign(split="held out", loss=self._held_out_loss())
+        return pd.concat([curve.replace({"split": {"held out": "over budget"}}), kept])
+
+    def _held_out_loss(self) -> float:
+        return sum(self.weights[term] * value for term, value in self.own_terms().items())
 
     def _calibration(self) -> Calibration:
         """On the passages of training. A group's own words are left as training makes them."""
@@ -178,7 +199,8 @@ class Extended(Method):
             "attributes": course.entries,
             "words": course.frequent.values(),
             "sentences": [text for example in (*surveyed, *examples) for text in example.texts()]
-            + course.passages[:_CALIBRATED],
+            + course.passages[:_CALIBRATED]
+            + course.judging[:_JUDGING],
         }
 
 
