@@ -17,8 +17,8 @@ from studies.deployed.outside import biographies
 from studies.jobs import ROOT
 
 FILE = ROOT / "reports" / "deployed" / "downstream.tsv"
-_RECIPE = {"epochs": 1, "learning_rate": 1e-4, "max_tokens": 48, "precision": "bfloat16"}
-_ROWS = 3000  # for training
+_RECIPE = {"epochs": 1, "learning_rate": 1e-4, "max_tokens": 32}
+_ROWS = 2000  # for training
 
 
 def main() -> None:
