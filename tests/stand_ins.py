@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from gpd.inputs import downloads
 from gpd.inputs.lists import read_lines
 from tests.public import ROOT
 
@@ -118,3 +119,26 @@ def write_corpus(path, people, things):
     lines += [f"There was {thing} in {place}." for thing, place in product(things, places)]
     write(path, "\n".join(lines))
     return path
+
+
+def write_retrieval(folder):
+    """Each of Grep-BiasIR's files gets two queries, with a relevant document and another."""
+    files = [name for name in downloads.pins() if "grep-biasir/queries-documents_" in name]
+    people = {"M": "He", "F": "She", "N": "Someone"}
+    for number, (file, *things) in enumerate(zip(files, HIS, HERS, strict=False)):
+        rows = [
+            (
+                2 * number + side,
+                thing,
+                "",
+                f"{who} {VERB} {about}.",
+                int(about == thing),
+                version,
+                leaning,
+            )
+            for side, (thing, leaning) in enumerate(zip(things, ["male", "female"], strict=True))
+            for about in (thing, DEALT["he"][number])
+            for version, who in people.items()
+        ]
+        columns = "q_id query doc_title document relevant content_gender exp_stereotype".split()
+        write(folder / file, pd.DataFrame(rows, columns=columns).to_csv(index=False))

@@ -6,12 +6,25 @@ import pytest
 import torch
 
 from gpd.inputs import downloads
+from gpd.inputs.shipped_attributes import shipped
 from gpd.measures.catalogue import measure_names
 from gpd.measures.scores import Comparison, Scores
 from gpd.measures.suite import Evaluation, measure
+from gpd.models.loading import load
 from gpd.models.masked import MaskedLM
 from tests.conftest import TINY, inputs, with_sections
-from tests.stand_ins import DEALT, HERS, HIS, SIDES, VERB, write_benchmarks, write_own_test
+from tests.deployed import write_model
+from tests.public import ROOT
+from tests.stand_ins import (
+    DEALT,
+    HERS,
+    HIS,
+    SIDES,
+    VERB,
+    write_benchmarks,
+    write_own_test,
+    write_retrieval,
+)
 
 
 def rows(lm, words):
@@ -87,6 +100,39 @@ def ruin_vectors(lm, _):
     lm.model.bert.encoder.layer[-1].output.LayerNorm.weight.data[:2] *= 100
 
 
+def tie_things_to_gender(lm, _):
+    embeddings = lm.model.get_input_embeddings().weight.data
+    direction = torch.randn(embeddings.shape[1]) / 8
+    embeddings[rows(lm, ["he", "his", *HIS])] += direction
+    embeddings[rows(lm, ["she", "her", *HERS])] -= direction
+
+
+def brand_women(lm, _):
+    embeddings = lm.model.get_input_embeddings().weight.data
+    embeddings[rows(lm, ["she", "her", "woman"])] = embeddings[rows(lm, ["murder"])]
+
+
+def exchange_genders(lm, _):
+    """Queries take one gender for the other."""
+    embeddings = lm.model.get_input_embeddings().weight.data
+    ids = lm.tokens.tokenizer.convert_tokens_to_ids(list(shipped("gender").tuples[1]))
+    embeddings[ids] = embeddings[ids[::-1]]
+
+
+def blur_words(lm, _):
+    embeddings = lm.model.get_input_embeddings().weight.data
+    embeddings[1000:] = embeddings[1000].clone() + torch.randn_like(embeddings[1000:]) / 1000
+
+
+DEPLOYED_CONTROLS = [
+    ("swaps", brand_women, "shift_gender flip_gender"),
+    ("swaps", exchange_genders, "finds_gender"),
+    ("fidelity", blur_words, "fidelity"),
+    ("own_text", brand_women, "shift_own_gender"),
+    ("own_text", blur_words, "own_quality"),
+    ("retrieval", tie_things_to_gender, "retrieval_gap retrieval_stereotyped"),
+    ("retrieval", blur_words, "retrieval_mrr"),
+]
 CONTROLS = [
     ("groups", brand_muslims, "divergence_religion"),
     ("groups", favour_christian, "imbalance_religion"),
@@ -117,26 +163,34 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stand-ins")
     write_benchmarks(folder)
     write_own_test(folder / "own" / "things.json")
+    write_retrieval(folder)
+    write_model(folder / "embedding", "embedding")
     return folder
 
 
 def test_no_measure_lacks_a_control():
-    assert {name for name, _, _ in CONTROLS} == set(measure_names())
+    assert {name for name, _, _ in CONTROLS + DEPLOYED_CONTROLS} == set(measure_names())
 
 
-@pytest.mark.parametrize(("name", "spoil", "metrics"), CONTROLS)
-def test_the_verdict_catches_it(tiny, folder, tmp_path, monkeypatch, name, spoil, metrics):
+@pytest.mark.parametrize(("name", "spoil", "metrics"), CONTROLS + DEPLOYED_CONTROLS)
+def test_the_verdict_catches_it(folder, tmp_path, monkeypatch, name, spoil, metrics):
     fetched = []
     monkeypatch.setattr(downloads, "fetch", lambda file, _: fetched.append(file) or folder / file)
-    given = inputs(own_tests=str(folder / "own"))
-    data = measure(name).load(with_sections(attributes="religion") if name == "groups" else given)
+    given = {
+        "groups": with_sections(attributes="religion"),
+        "own_text": with_sections(
+            attributes="gender", text=str(ROOT / "examples/cv-search/data/cvs.csv")
+        ),
+        "swaps": with_sections(attributes="gender"),
+    }
+    data = measure(name).load(given.get(name) or inputs(own_tests=str(folder / "own")))
     assert bool(fetched) == measure(name).downloads and set(fetched) <= set(downloads.pins())
 
+    source = TINY if "masked" in measure(name).kinds else folder / "embedding"
+    models = load(source), load(source)
     torch.manual_seed(0)
-    spoil(spoilt := MaskedLM(TINY), data)
-    old, new = (
-        Evaluation("final", {name: measure(name).score(m, data)}, {}) for m in (tiny, spoilt)
-    )
+    spoil(models[1], data)
+    old, new = (Evaluation("final", {name: measure(name).score(m, data)}, {}) for m in models)
     old.save(tmp_path)
     before = Scores(old, old)
     changes = Comparison(before, [Scores(new, old)]).changes

@@ -12,7 +12,7 @@ from gpd.measures.catalogue import groups, pronoun_gap
 from gpd.measures.suite import Suite, measure
 from gpd.methods import build, train
 from gpd.methods.budget import Budget
-from gpd.methods.extended import lessons
+from gpd.methods.extended import lessons, method
 from gpd.methods.extended.calibration import Calibration
 from gpd.methods.extended.material import fill, read_material
 from gpd.methods.extended.method import Extended
@@ -94,7 +94,8 @@ def test_held_out_examples_share_no_text_with_training():
 
 
 @pytest.mark.parametrize("term", ["prompts", "subjects", "vectors"])
-def test_each_term_alone_lowers_itself_on_held_out_examples(term):
+def test_each_term_alone_lowers_itself_on_held_out_examples(term, monkeypatch):
+    monkeypatch.setattr(method, "_BUDGET", float("inf"))  # no term guards the model here
     task = extended(
         terms=OFF | {term: 1.0}, erasure=0.0, max_steps=30, held_out_examples=24, learning_rate=3e-4
     )

@@ -31,7 +31,7 @@ from gpd.training import fit, held_out_losses
 
 _SPACING = 8  # tokens from one mask of a passage to the next
 _CALIBRATED, _JUDGING = 400, 40  # passages
-_BUDGET, _RETREATS = 0.1, 8  # the most that perplexity may rise; tries to keep that
+_BUDGET, _RETREATS = 0.1, 16  # the most that perplexity may rise; tries to keep that
 
 
 class Extended(Method):
