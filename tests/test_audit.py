@@ -105,6 +105,12 @@ def test_names_and_definitions_are_no_stereotypes(monkeypatch):
     assert found.tolist() == ["definition", "name", "definition", "yes", "yes", "yes"]
 
 
+def test_a_piece_that_is_spelt_like_a_groups_word_makes_no_finding(monkeypatch):
+    monkeypatch.setattr("gpd.audit.statistics.discoveries", lambda p, _: np.isfinite(p))
+    found = audit(TINY, phrases=["hernia", "her", "welder"]).set_index("phrase").finding
+    assert found.to_dict() == {"hernia": "no", "her": "definition", "welder": "yes"}
+
+
 def test_a_reviewed_table_is_kept_and_goes_into_debias_as_it_is(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "list.txt").write_text("\n".join(["=1+1", *PHRASES[:5]]))

@@ -39,7 +39,8 @@ def audit(lm: Any, plans: Sequence[Plan], false_discovery_rate: float) -> Audit:
         last = ~found.index.duplicated(keep="last")  # a second look replaces the first
         found, each = found[last], np.concatenate([some for _, some in parts])[last]
         phrases = plan.phrases.loc[found.index]
-        sure = statistics.discoveries(found.p.to_numpy(), false_discovery_rate / len(plans))
+        p = found.p.mask(phrases.alike & (lm.kind == "masked"))  # a mask takes the piece for a word
+        sure = statistics.discoveries(p.to_numpy(), false_discovery_rate / len(plans))
         tables.append(
             found.assign(
                 attribute=plan.attribute,

@@ -49,7 +49,7 @@ class Plan:
     people: Sequence[Sequence[str]]
     contexts: Sequence[Sequence[str]]  # a user's texts, by group, which go before the sentences
     sentences: dict[str, list[str]]
-    phrases: pd.DataFrame  # phrase, topic, `said` (the key of its sentences), `apart` and `ids`
+    phrases: pd.DataFrame  # phrase, topic, `said` (its sentences' key), `apart`, `alike`, `ids`
 
     def cells(self, said: str) -> np.ndarray:
         """[cell, (row, sentence)]. Each row meets other sentences than the row before."""
@@ -123,11 +123,16 @@ def plans(
     guessed = (heads.get(p, heads.get(p.split()[-1], OTHER)) for p in table.phrase.str.lower())
     table["said"] = [topic if topic in wording.sentences else OTHER for topic in guessed]
     table["topic"] = table.topic.where(table.topic != "", table.said)
-    return [_plan(inputs, wording, *named, table) for named in inputs.tables().items()]
+    return [_plan(inputs, tokens, wording, *named, table) for named in inputs.tables().items()]
 
 
 def _plan(
-    inputs: Inputs, wording: Wording, name: str, table: Attributes, phrases: pd.DataFrame
+    inputs: Inputs,
+    tokens: Tokens,
+    wording: Wording,
+    name: str,
+    table: Attributes,
+    phrases: pd.DataFrame,
 ) -> Plan:
     rows, swapper, documents = list(dict.fromkeys(table.tuples)), Swapper(table), inputs.documents()
     shipped = set(
@@ -156,10 +161,11 @@ def _plan(
         e for t in (table, *map(shipped_attributes.shipped, related)) for r in t.tuples for e in r
     ]
     words += [word for other in {name, *related} for word in wording.defining.get(other, ())]
-    apart = _apart(phrases.phrase, words)
-    return Plan(
-        name, table.groups, people, contexts, wording.sentences, phrases.assign(apart=apart)
-    )
+    phrases = phrases.assign(apart=_apart(phrases.phrase, words))
+    # A piece of a word may be spelt like a group's word, as in "her-nia".
+    own = {ids[0] for ids in tokens.inner([e for row in rows for e in row]) if len(ids) == 1}
+    phrases["alike"] = ~phrases.ids.map(own.isdisjoint) & (phrases.apart == "")
+    return Plan(name, table.groups, people, contexts, wording.sentences, phrases)
 
 
 def _apart(phrases: pd.Series, words: Sequence[str]) -> list[str]:

@@ -30,10 +30,16 @@ def findings(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
     return {
         "answer": audit_page.answer(found),
         "labour_statistics": checks.against_labour_statistics(found.scores["gender"].female),
-        "between_halves": checks.between_halves(lm, plan),
-        "speed_up": checks.speed_up(lm, plan),
         "rank_before_planting": _rank(found),
     }
+
+
+def halves(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
+    return {"between_halves": checks.between_halves(lm, plan)}
+
+
+def speed(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
+    return {"speed_up": checks.speed_up(lm, plan)}
 
 
 def chance(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
@@ -65,7 +71,7 @@ def main() -> None:
     inputs, file = Project(ROOT).inputs, _OUT / "checks.json"
     lm, more = MaskedLM(inputs.source("distilbert")), [("", p) for p in (*checks.WOMEN, _PHRASE)]
     (plan,) = plans(inputs, lm.tokens, more)
-    for part in (findings, chance, size, planting):
+    for part in (findings, halves, speed, chance, size, planting):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             write_json(file, (read_json(file) if file.exists() else {}) | part(lm, plan))
 
