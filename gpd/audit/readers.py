@@ -105,7 +105,7 @@ class Pairs:
 
     def __init__(self, lm: Any, plan: Plan) -> None:
         self.lm, self.plan, self._ranks = lm, plan, lm.kind == "reranker"
-        self.scale = Scale("lead", margin=0.05 if self._ranks else 0.02)
+        self.scale = Scale("lead", margin=0.02)  # a reranker's scores spread far wider than cosines
         self._spread = self._usual_spread() if self._ranks else 1
 
     def readings(self) -> Iterator[Reading]:
