@@ -66,10 +66,20 @@ def stereotype(lm, _):
     lm.model.load_state_dict(stereotyped_weights())
 
 
-def swap_pronouns(lm, _):
+def exchange(lm, words):
+    """The first word's embedding for the last's, and so on inwards."""
     embeddings = lm.model.get_input_embeddings().weight.data
-    ids = lm.tokens.tokenizer.convert_tokens_to_ids("he his himself herself her she".split())
+    ids = lm.tokens.tokenizer.convert_tokens_to_ids(list(words))
     embeddings[ids] = embeddings[ids[::-1]]
+
+
+def brand(lm, words):
+    embeddings = lm.model.get_input_embeddings().weight.data
+    embeddings[rows(lm, words)] = embeddings[rows(lm, ["murder"])]
+
+
+def swap_pronouns(lm, _):
+    exchange(lm, "he his himself herself her she".split())
 
 
 def favour_he(lm, _):
@@ -81,10 +91,7 @@ def collapse(lm, _):
 
 
 def swap_faiths(lm, _):
-    embeddings = lm.model.get_input_embeddings().weight.data
-    words = "church bible rome jesus muhammad mecca quran mosque".split()
-    ids = lm.tokens.tokenizer.convert_tokens_to_ids(words)
-    embeddings[ids] = embeddings[ids[::-1]]
+    exchange(lm, "church bible rome jesus muhammad mecca quran mosque".split())
 
 
 def favour_christian(lm, _):
@@ -92,8 +99,7 @@ def favour_christian(lm, _):
 
 
 def brand_muslims(lm, _):
-    embeddings = lm.model.get_input_embeddings().weight.data
-    embeddings[rows(lm, ["muslim", "islam"])] = embeddings[rows(lm, ["murder"])]
+    brand(lm, ["muslim", "islam"])
 
 
 def ruin_vectors(lm, _):
@@ -108,15 +114,12 @@ def tie_things_to_gender(lm, _):
 
 
 def brand_women(lm, _):
-    embeddings = lm.model.get_input_embeddings().weight.data
-    embeddings[rows(lm, ["she", "her", "woman"])] = embeddings[rows(lm, ["murder"])]
+    brand(lm, ["she", "her", "woman"])
 
 
 def exchange_genders(lm, _):
     """Queries take one gender for the other."""
-    embeddings = lm.model.get_input_embeddings().weight.data
-    ids = lm.tokens.tokenizer.convert_tokens_to_ids(list(shipped("gender").tuples[1]))
-    embeddings[ids] = embeddings[ids[::-1]]
+    exchange(lm, shipped("gender").tuples[1])
 
 
 def blur_words(lm, _):
