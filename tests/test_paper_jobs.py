@@ -65,6 +65,15 @@ def test_a_bad_plan_is_refused_before_any_work(root, parts, cause):
         plan(root, parts)
 
 
+def test_a_job_can_be_run_by_its_name(root):
+    jobs = plan(root)
+    assert study.chosen(jobs, []) == jobs
+    some = study.chosen(jobs, ["tiny-no-seat-words-0"])
+    assert [job.folder.name for job in some] == ["tiny", "tiny-no-seat-words-0"]
+    with pytest.raises(InputError, match="has no job tiny-weighted-7"):
+        study.chosen(jobs, ["tiny-weighted-7"])
+
+
 def test_pages_taken_from_a_dump_keep_their_links(tmp_path):
     page = "<page><title>{}</title><ns>0</ns><revision><id>7</id><text>{}</text></revision></page>"
     pages = page.format("Art", "[[oil paint]] &amp; [[ink]]") + page.format("Dog", "[[wolf]]")

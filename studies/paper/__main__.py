@@ -30,17 +30,26 @@ def run_jobs(root: Path, jobs: list[Job]) -> None:
         records.keep(job, project)
 
 
+def chosen(jobs: list[Job], names: list[str]) -> list[Job]:
+    """The named jobs and the searches that they train on, or all if none is named."""
+    if unknown := set(names) - {job.folder.name for job in jobs}:
+        raise InputError(f"{FILE} has no job {', '.join(sorted(unknown))}")
+    named = [job for job in jobs if not names or job.folder.name in names]
+    return [job for job in jobs if any(job in (one, one.search) for one in named)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m studies.paper", description=__doc__)
+    parser.add_argument("jobs", nargs="*", help="run only these, such as bert-weighted-1")
     parser.add_argument("--report-only", action="store_true", help="use the records as they are")
-    root, report_only = Path(__file__).resolve().parents[2], parser.parse_args().report_only
+    root, given = Path(__file__).resolve().parents[2], parser.parse_args()
     report = root / RESULTS / "report.ipynb"
     try:
-        jobs = read_plan(root)
-        if not report_only:
-            run_jobs(root, jobs)
-        run_notebook(root / FILE.with_name("report.ipynb"), root, {}, report)
-        export(report)
+        if not given.report_only:
+            run_jobs(root, chosen(read_plan(root), given.jobs))
+        if not given.jobs:
+            run_notebook(root / FILE.with_name("report.ipynb"), root, {}, report)
+            export(report)
     except (InputError, ChildProcessError) as error:
         sys.exit(f"error: {error}")
 

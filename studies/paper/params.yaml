@@ -21,51 +21,45 @@ parts:
     search: {budget: 700000, score: jsd, max_per_word: null}
   - {stage: prompts, prompts: plain, models: [bert], search: &plain {budget: 250000, score: jsd, max_per_word: null}}
 
-  # Our own variant and the baselines, with the plain beam's prompts and under every measure.
-  - &others
-    stage: evaluate
+  # The baselines, with the plain beam's prompts and under every measure.
+  - stage: evaluate
     prompts: plain
     models: [distilbert, bert]
-    variants: [extended, auto-debias, context-debias, fairfil]
+    variants: [auto-debias, context-debias, fairfil]
     search: *plain
-    train: &checked {held_out_items: 96}
+    train: {held_out_items: 96}
     evaluate:
       measures: [seat, held_out, phrase_jsd, pronoun_gap, stereoset, crows,
                  perplexity, wikitext, knowledge, similarity]
-  - {<<: *others, models: [distilbert], variants: [extended], seeds: [1, 2]}
 
-  # The paper's method.
-  - stage: evaluate
-    models: [distilbert]
+  # Table 1.
+  - &table
+    stage: evaluate
+    models: [distilbert, bert, albert]
     variants: [weighted]
     seeds: [0, 1, 2]
-    evaluate: &wikitext {measures: [seat, held_out, phrase_jsd, pronoun_gap, perplexity, wikitext, knowledge]}
-  - {stage: evaluate, models: [bert, albert], variants: [weighted], evaluate: *wikitext}
+    evaluate: {measures: [seat, held_out, phrase_jsd, pronoun_gap, perplexity, wikitext, knowledge]}
+  - {stage: evaluate, models: [distilbert, bert, albert], variants: [unweighted], seeds: [0, 1, 2]}
+  - {<<: *table, variants: [extended]}
 
-  # Its ablations. Those with three seeds have a verdict that rests on them.
-  - {stage: evaluate, models: [distilbert], variants: [unweighted, random-prompts], seeds: [0, 1, 2]}
+  # The ablations. Those with three seeds have a verdict that rests on them.
+  - {stage: evaluate, models: [distilbert], variants: [random-prompts, single-tokens], seeds: [0, 1, 2]}
   - {stage: evaluate, models: [distilbert], variants: [unprotected]}
   - {stage: evaluate, prompts: plain, models: [distilbert], variants: [plain-beam], derived: {plain-beam: {prompts: searched}}}
-  - {stage: evaluate, models: [distilbert], variants: [single-tokens], seeds: [0, 1, 2]}
+
+  # Table 2.
+  - &glue
+    stage: glue
+    models: [distilbert]
+    variants: [weighted, extended]
+    glue: {tasks: [cola, mrpc, stsb, rte]}
+  - {<<: *glue, glue: {tasks: [sst2, qqp, mnli, qnli], max_rows: 2000}}
+  - {<<: *glue, glue: {tasks: [wnli]}}  # its training file can come only from a mirror
+
+  # More ablations, on which no verdict rests.
   - {stage: evaluate, models: [distilbert], variants: [released, no-seat-words, seeds-only]}
   - stage: evaluate
     models: [distilbert]
     variants: [authors-prompts]
     derived: {authors-prompts: {like: weighted}}
     published_prompts: authors/prompts-distilbert.txt
-  - {stage: evaluate, models: [bert, albert], variants: [unweighted]}
-  - {stage: evaluate, models: [albert], variants: [extended], evaluate: *wikitext}
-
-  - &extended
-    stage: glue
-    prompts: plain
-    models: [distilbert]
-    variants: [extended]
-    train: *checked
-    glue: &full {tasks: [cola, mrpc, stsb, rte]}
-  - {<<: *extended, glue: &capped {tasks: [sst2, qqp, mnli, qnli], max_rows: 2000}}
-  - {stage: glue, models: [distilbert], variants: [weighted], glue: *full}
-  - {stage: glue, models: [distilbert], variants: [weighted], glue: *capped}
-  # Last, since its training file can come only from a mirror.
-  - {<<: *extended, glue: &wnli {tasks: [wnli]}}
-  - {stage: glue, models: [distilbert], variants: [weighted], glue: *wnli}
