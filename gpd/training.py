@@ -120,6 +120,12 @@ def held_out_losses(curve: pd.DataFrame) -> tuple[float, float, int]:
     return losses.iloc[0], losses.loc[0:].min(), losses.loc[0:].idxmin()
 
 
+def starting_at(loss: float, curve: pd.DataFrame) -> pd.DataFrame:
+    """For a method that edits the model before it trains: step -1 has the original's loss."""
+    start = curve[:1].assign(step=-1, split="held out", loss=loss, seconds=0.0)
+    return pd.concat([start, curve], ignore_index=True)
+
+
 def batches(items: np.ndarray, size: int) -> list[np.ndarray]:
     """The items in order. The last batch may be smaller."""
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -118,6 +118,9 @@ class Method(ABC):
         parts = [self.terms(some) for some in batches(self.held_out, self.settings.batch_size)]
         return {t: float(torch.cat([part[t] for part in parts]).mean()) for t in parts[0]}
 
+    def held_out_loss(self) -> float:
+        return sum(self.weights[term] * value for term, value in self.own_terms().items())
+
     def held_out_terms(self) -> dict[str, float]:
         """The paper's JSD, if prompts were searched, and each term before its weight."""
         paper = {"jsd": self.objective.held_out_jsd()} if len(self.setup.prompts) else {}

@@ -1,7 +1,6 @@
 """The examples of a run, by number: what they are made of, and what is held out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -69,11 +68,10 @@ class Course:
         passages = list(filter(reserved.allows, passages)) if settings.hold_back else passages
         passages = [" ".join(text[:_CHARACTERS].split()[:_WORDS]) for text in passages]
         mentions = material.mentions if len(material.mentions) > 1 else ["{word}.", "{word}!"]
-        parts = marks(len(texts)), marks(len(self.frequent)), halves(mentions), halves(passages)
-        self._sides = list(map(Side, *parts))
-        self.passages, self.judging = (list(side.text) for side in self._sides)
+        parts = marks(len(texts)), marks(len(self.frequent)), halves(mentions)
+        self.passages, self.judging = halves(passages)
         self.passages += _varied(self.passages, list(self.frequent.values())[:_COMMON], rng)
-        self._sides[0] = replace(self._sides[0], text=self.passages)
+        self._sides = list(map(Side, *parts, (self.passages, self.judging)))
         self.phrases = [phrases[i] for i in rng.permutation(len(phrases))]
         seen, unseen = halves([listed[i] for i in rng.permutation(len(listed))])
         self._topics = [*self.phrases, *rng.permutation(seen).tolist()], unseen

@@ -27,7 +27,7 @@ from gpd.models.tokens import Ids, Tokens, hide
 from gpd.settings import ExtendedSettings
 from gpd.support.errors import InputError
 from gpd.support.progress import Progress
-from gpd.training import fit, held_out_losses
+from gpd.training import fit, held_out_losses, starting_at
 
 _SPACING = 8  # tokens from one mask of a passage to the next
 _CALIBRATED, _JUDGING = 400, 40  # passages
@@ -131,7 +131,7 @@ class Extended(Method):
         The curve starts at step -1, with the loss of the model before the edit. If training does
         not get below that, it starts again without the edit, and then again at a lower rate.
         """
-        original = self._held_out_loss()
+        original = self.held_out_loss()
         steps = {"max_steps": len(self.training) // self.settings.batch_size}
         settings = self.settings.slower(self.lm.sharing).model_copy(update=steps)
         intact = Budget(self.lm, self.course.judging[:_JUDGING], _BUDGET)
@@ -160,9 +160,7 @@ class Extended(Method):
                 break
         if held_out_losses(curve)[2]:
             calibrate(self.lm)
-        curve = self._retreat(curve, intact)
-        start = curve[:1].assign(step=-1, split="held out", loss=original, seconds=0.0)
-        return pd.concat([start, curve], ignore_index=True)
+        return starting_at(original, self._retreat(curve, intact))
 
     @torch.no_grad()
     def _retreat(self, curve: pd.DataFrame, intact: Budget) -> pd.DataFrame:
@@ -175,11 +173,8 @@ class Extended(Method):
                 new.lerp_(old, 0.2 if steps < _RETREATS else 1)
         if not steps:
             return curve
-        kept = curve[-1:].assign(split="held out", loss=self._held_out_loss())
+        kept = curve[-1:].assign(split="held out", loss=self.held_out_loss())
         return pd.concat([curve.replace({"split": {"held out": "over budget"}}), kept])
-
-    def _held_out_loss(self) -> float:
-        return sum(self.weights[term] * value for term, value in self.own_terms().items())
 
     def _calibration(self) -> Calibration:
         """On the passages of training. A group's own words are left as training makes them."""

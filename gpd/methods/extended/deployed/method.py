@@ -22,7 +22,7 @@ from gpd.models.deployed import Classifier, Deployed
 from gpd.models.linear import mixed
 from gpd.settings import DeployedSettings, ExtendedSettings
 from gpd.support.schema import Settings as Section
-from gpd.training import batches
+from gpd.training import batches, starting_at
 
 Lesson = tuple[Drill, Tensor]  # with the outputs that are wanted of it
 
@@ -137,12 +137,10 @@ class Swaps(Method):
         """A classifier's embeddings are edited first. The curve's step −1 is the original."""
         if not (self.merges and self.model.kind == "classifier"):
             return super().minimise()
-        original = sum(self.weights[term] * value for term, value in self.own_terms().items())
+        original = self.held_out_loss()
         sets = [some for sides in self.syllabus.sides for some in sides[0].cast.alike]
         merge(self.model.model.get_input_embeddings().weight, sets)
-        curve = super().minimise()
-        start = curve[:1].assign(step=-1, loss=original, seconds=0.0)
-        return pd.concat([start, curve], ignore_index=True)
+        return starting_at(original, super().minimise())
 
     def texts(self) -> dict[str, Iterable[str]]:
         pairs = (pair for some in self.lessons for drill, _ in some for pair in drill.pairs)
