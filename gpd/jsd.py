@@ -22,15 +22,16 @@ Divergence = Callable[[Tensor], Tensor]
 
 def jsd(log_p: Tensor) -> Tensor:
     """Eq. 8: each group's mean KL to the groups' average. [..., group, outcome] → [...]"""
-    return _by_outcome(log_p).sum(-1)
+    return by_outcome(log_p).sum(-1)
 
 
 def spread(log_p: Tensor) -> Tensor:
     """The JSD, times how evenly the outcomes share it: from 1/outcomes if one has it all, to 1."""
-    return _by_outcome(log_p).clamp(min=0).sqrt().sum(-1) ** 2 / log_p.shape[-1]
+    return by_outcome(log_p).clamp(min=0).sqrt().sum(-1) ** 2 / log_p.shape[-1]
 
 
-def _by_outcome(log_p: Tensor) -> Tensor:
+def by_outcome(log_p: Tensor) -> Tensor:
+    """Each outcome's part of the JSD. [..., group, outcome] → [..., outcome]"""
     return (log_p.exp() * (log_p - _log_mean(log_p))).mean(-2)
 
 

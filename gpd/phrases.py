@@ -74,7 +74,7 @@ def choose(
             )
     picks = [candidates[candidates.page == READY].assign(seeds="", similarity=float("nan"))]
     if seeds:
-        picks += _nearest(lm, linked, seeds, templates, per_seed, language)
+        picks += nearest(lm, linked, seeds, templates, per_seed, language)
     chosen = pd.concat(picks).sort_values("similarity", ascending=False, kind="stable")
     phrases = chosen.groupby("ids", sort=False).agg(
         phrase=("phrase", "first"),
@@ -110,7 +110,7 @@ def _check_size(phrases: pd.DataFrame, cause: str) -> None:
         raise InputError(f"{cause} no two phrases of equal token length")
 
 
-def _nearest(
+def nearest(
     lm: Model,
     linked: pd.DataFrame,
     seeds: Mapping[str, Sequence[str]],

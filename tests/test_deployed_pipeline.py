@@ -20,6 +20,7 @@ def test_the_pipeline_serves_an_embedding_model(tmp_path):
     assert new["shift_own_gender"] < old["shift_own_gender"] and new["fidelity"] < old["fidelity"]
     report = (root / "reports/notebooks/report.html").read_text(encoding="utf-8")
     assert "Queries that find their group" in report and "years of experience" not in report
+    assert "shift for the query" in report
     checkpoint = root / "data/checkpoints/tiny-extended-0"
     assert SentenceTransformer(str(checkpoint)).max_seq_length == 96
     assert "An embedding model" in (checkpoint / "README.md").read_text(encoding="utf-8")

@@ -26,17 +26,22 @@ def weighting(shift, luck=0.01):
     return table.loc["pronoun_gap"], prose.weighting(results).data
 
 
-@pytest.mark.parametrize(("shift", "said"), [(-0.1, "is better on"), (0.1, "is worse on")])
-def test_pairing_finds_a_difference_far_smaller_than_the_spread_of_items_and_seeds(shift, said):
+@pytest.mark.parametrize(
+    ("shift", "said", "heading"),
+    [(-0.1, "is better on", "improves"), (0.1, "is worse on", "worsens")],
+)
+def test_pairing_finds_a_difference_far_smaller_than_the_spread_of_items_and_seeds(
+    shift, said, heading
+):
     row, text = weighting(shift)
     assert row.difference == pytest.approx(shift) and row.low < shift < row.high
-    assert row.differs and said in text
+    assert row.differs and said in text and f"phrases {heading} " in text
 
 
 @pytest.mark.parametrize(("shift", "luck"), [(0.06, 1.0), (0.01, 0.001)])
 def test_noise_or_a_trifle_is_called_no_difference(shift, luck):
     row, text = weighting(shift, luck)
-    assert not row.differs and "do not differ" in text
+    assert not row.differs and "do not differ" in text and "does not change" in text
 
 
 def test_only_the_papers_method_is_said_to_unlearn_facts():

@@ -53,14 +53,24 @@ def test_the_audit_searches_and_sorts_every_phrase_as_text(page, tmp_path):
     assert not page.locator("img").count()
 
 
-def test_the_notebooks_are_a_site_with_typeset_equations(page, tmp_path):
-    sources = ROOT.glob("notebooks/[23]*.ipynb")
-    export(*(shutil.copyfile(source, tmp_path / source.name) for source in sources))
-    page.goto((tmp_path / "index.html").as_uri())
-    page.click("text=3_prompts")
-    assert page.locator("math[display=block]").count() == 2 and "\\frac" not in page.inner_text(
-        "main"
-    )
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    page.click("text=All pages")
-    assert page.locator("li").count() == 2
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_committed_reports_are_one_site_that_fits_the_screen(page, tmp_path, width):
+    patterns = ("*/report.ipynb", "notebooks/prompts-*.ipynb")
+    copies = []
+    for source in (path for pattern in patterns for path in (ROOT / "reports").glob(pattern)):
+        (folder := tmp_path / source.parent.name).mkdir(exist_ok=True)
+        copies.append(shutil.copyfile(source, folder / source.name))
+    export(index := tmp_path / "notebooks/index.html", copies)
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(index.as_uri())
+    assert page.locator("dd a").count() == len(copies) == 5
+    equations = 0
+    for number in range(len(copies)):
+        page.locator("dd a").nth(number).click()
+        page.wait_for_selector("nav")
+        equations += page.locator("math[display=block]").count()
+        assert "\\frac" not in page.inner_text("main")
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        page.click("text=All pages")
+        page.wait_for_url(index.as_uri())
+    assert equations >= 3

@@ -107,7 +107,10 @@ def test_the_report_names_its_source_and_leaks_nothing(finished):
         card = (finished / f"data/checkpoints/tiny-{variant}-0/README.md").read_text("utf-8")
         assert ("unlearns facts" in card) == (variant == "weighted")
     assert report.count("unlearns facts") == 1
-    assert report.index("Bias that fell") < report.index("<img ") < report.index("<table")
+    marks = ["<img ", "female pronoun (ideal 50%)", "Bias that fell", "The full tables"]
+    places = [report.index(mark) for mark in marks]
+    assert places == sorted(places)
+    assert re.search("checkpoint to use is data/checkpoints/tiny|keep the", report[: places[0]])
     assert "crows, similarity, stereoset, wikitext, winobias (needs a download: add" in report
     audit = read_table(finished / "data/evaluation/tiny-weighted-0/overlap.tsv")
     seen_in = audit[audit.measure == "seat"].set_index("text").seen_in

@@ -43,6 +43,7 @@ def test_the_wheel_has_all_that_init_needs(project):
     report = (project / "reports/notebooks/report.html").read_text(encoding="utf-8")
     assert "about gender, and the attribute is religion" in report
     assert "Divergence, religion" in report and "Knowledge, religion" in report
+    assert "a fact: should stay" in report and "” (ideal " in report
     assert "SEAT was left out" in report and "<th>Published SEAT" not in report
 
 

@@ -3,6 +3,8 @@
 import logging
 import os
 import sys
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from gpd.pipeline.project import Project
@@ -41,11 +43,19 @@ def _run_notebook(project: Project, stage: str, parameters: dict[str, Any]) -> N
         source, project.root, parameters, (published if stage == "report" else cached) / name
     )
     if stage == "report":
-        from gpd.pipeline.pages import export
-
-        for path in (executed := sorted(cached.glob("*.ipynb"))):
+        executed = list(cached.glob("*.ipynb"))
+        for path in executed:
             write_file(published / path.name, path.read_bytes())
-        export(published / name, *(published / path.name for path in executed))
+        write_site(project, [published / name], [published / path.name for path in executed])
+
+
+def write_site(project: Project, reports: list[Path], stages: Iterable[Path]) -> None:
+    """The reports, and then the stages' notebooks in the pipeline's order."""
+    from gpd.pipeline.pages import export
+
+    named = sorted(stages)
+    ordered = [path for stage in NOTEBOOKS for path in named if path.stem.split("-")[0] == stage]
+    export(project.reports / "notebooks" / "index.html", dict.fromkeys([*reports, *ordered]))
 
 
 def _launch(stage: str, parameters: dict[str, Any], compute: ComputeSettings) -> None:

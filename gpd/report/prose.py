@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 from html import escape
 
+import pandas as pd
 from IPython.display import HTML
 
 from gpd.measures.scores import Scores
 from gpd.report import findings
 from gpd.report.results import Results
 from gpd.report.tables import table_2
-from gpd.report.text import change, say, show
+from gpd.report.text import change, heading, joined, say, show
 from gpd.settings import ORIGINAL
+
+_EFFECTS = {True: "improves", False: "worsens"}
+_WEIGHTING = (
+    "Both are the paper's method. Weighted counts a phrase once for each seed word that chose it, "
+    "and unweighted counts it once. A negative difference favours the weights. The two runs of a "
+    "seed share their prompts, batches and test items, so the items are resampled in pairs."
+)
 
 
 def verdict(results: Results) -> HTML:
@@ -30,23 +38,36 @@ def verdict(results: Results) -> HTML:
 
 
 def weighting(results: Results) -> HTML:
-    """Weighted less unweighted, in a sentence and a table for each model."""
-    blocks = []
+    """Weighted less unweighted: a heading, then a sentence for each model."""
+    blocks, effects = [], set()
     for model, table in results.weighting.items():
-        cell = "{0.difference:+z.3f} [{0.low:+z.3f}, {0.high:+z.3f}]".format
-        cells = table.apply(cell, axis=1)
         top, found = results.headline(table), table[table.differs]
         sides = {"better": found[found.difference < 0], "worse": found[found.difference > 0]}
         parts = [f"{how} on: {'; '.join(some.label)}" for how, some in sides.items() if len(some)]
+        effect = "does not change" if not top.differs else _EFFECTS[top.difference < 0]
+        effects.add(f"{effect} {top.label.partition(',')[0]}")
         answer = "Weighted is " + ". It is ".join(parts) + "."
         if not parts:
             answer = "The two do not differ on any measure by more than noise and enough to matter."
         if len(results.params.seeds) == 1:
             answer += " With one seed, the intervals leave out the luck of training: add seeds."
-        shown = cells.set_axis(table.label.tolist()).to_frame("weighted less unweighted [95%]")
-        blocks += [say(f"{model}, {top.label}: {cell(top)}. {answer}"), show(shown)]
-    absent = say("To see this, list both weighted and unweighted under variants in params.yaml.")
-    return HTML("".join(block.data for block in blocks or [absent]))
+        figure = f"On {model}, weighted less unweighted is {_difference(top)}"
+        blocks.append(say(f"{figure} ({top.label}, with its 95% interval). {answer}"))
+    if not blocks:
+        return say("To see whether weighting helps, list weighted and unweighted under variants.")
+    title = f"{effects.pop()} beyond noise" if len(effects) == 1 else "has mixed effects"
+    return joined(heading(f"Weighting the phrases {title}"), *blocks, say(_WEIGHTING))
+
+
+def weighting_table(results: Results) -> HTML:
+    columns = {
+        m: t.set_index("label").apply(_difference, axis=1) for m, t in results.weighting.items()
+    }
+    return show(pd.DataFrame(columns).rename_axis(None))
+
+
+def _difference(row: pd.Series) -> str:
+    return f"{row.difference:+z.3f} [{row.low:+z.3f}, {row.high:+z.3f}]"
 
 
 def remarks(scores: Sequence[Scores]) -> HTML:

@@ -1,6 +1,7 @@
 """Figures of the evaluation."""
 
 from itertools import cycle
+from textwrap import fill
 
 import pandas as pd
 import seaborn as sns
@@ -15,6 +16,12 @@ from gpd.report.results import Results
 from gpd.settings import ORIGINAL
 
 _PANELS = 3
+_HEADLINES = [  # a panel takes the first metric that starts with one of these
+    ("pronoun_gap", "divergence_", "shift_"),
+    ("seat_avg", "own_avg", "held_out_avg", "flip_"),
+    ("knowledge", "finds_", "own_quality"),
+    ("perplexity", "fidelity"),
+]
 
 
 def _panels(scores: Scores) -> list[tuple[str, str]]:
@@ -99,31 +106,31 @@ def _effect_sizes(effects: pd.DataFrame) -> Figure:
     return figure
 
 
-def variants(metrics: pd.DataFrame) -> Image | None:
-    return _variants(metrics) if "perplexity" in metrics else None
+def headline_metrics(results: Results) -> list[str]:
+    """Two of bias and two of cost, the same whatever the results."""
+    taken = next(iter(results.scores.values())).estimates
+    found = ([n for start in some for n in taken if n.startswith(start)] for some in _HEADLINES)
+    return [some[0] for some in found if some]
 
 
 @picture
-def _variants(metrics: pd.DataFrame) -> Figure:
-    """Held-out JSD, an association test and perplexity of the original model and each variant."""
-    before, after = (metrics.get(f"jsd_{when}", float("nan")) for when in ("before", "after"))
-    left = metrics.assign(left=100 * after / before).left.mask(metrics.variant == ORIGINAL, 100)
-    panels = {
-        "Held-out JSD, % of the original's": (left.round(3), "%.3g"),
-        "SEAT average, paper's pooling": (metrics.get("seat_avg"), "%.2f"),
-        "Perplexity": (metrics.perplexity, "%.1f"),
-    }
-    panels = {title: panel for title, panel in panels.items() if panel[0] is not None}
-    (figure, axes), colours = grid(1, len(panels)), palette(metrics.variant)
-    crowded = metrics.model.nunique() * metrics.variant.nunique() > 5
-    for ax, (title, (values, form)) in zip(axes[0], panels.items(), strict=True):
+def variants(results: Results) -> Figure:
+    """The main measures of bias and of ability, for the original model and each variant."""
+    metrics, names = results.metrics, headline_metrics(results)
+    figure, axes = grid(1, len(names), 2.5)
+    estimates, colours = next(iter(results.scores.values())).estimates, palette(metrics.variant)
+    crowded = metrics.model.nunique() * metrics.variant.nunique() > 4
+    for ax, name in zip(axes[0], names, strict=True):
         sns.barplot(
-            metrics, x="model", y=values, hue="variant", errorbar="sd", palette=colours, ax=ax
+            metrics, x="model", y=name, hue="variant", errorbar="sd", palette=colours, ax=ax
         )
+        form = "%.3f" if metrics[name].abs().max() < 0.1 else "%.2f"
         for bars in ax.containers:
-            ax.bar_label(bars, fmt=form, fontsize=9, padding=2, rotation=90 * crowded)
-        ax.margins(y=0.2 if crowded else 0.1)
-        ax.set(xlabel="", ylabel="")
-        ax.set_title(f"{title}\n(lower is better)", fontsize=10)
+            ax.bar_label(bars, fmt=form, fontsize=8, padding=2, rotation=90 * crowded)
+        ax.margins(y=0.25 if crowded else 0.12)
+        ax.set(xlabel="", ylabel="", yticks=[])
+        shown = estimates[name]
+        better = "higher" if shown.ideal >= shown.value and shown.role == "cost" else "lower"
+        ax.set_title(f"{fill(shown.label, 28)}\n({better} is better)", fontsize=10)
     one_legend(figure)
     return figure

@@ -1,15 +1,16 @@
-"""Tables with a row for each method."""
+"""Tables that set the methods side by side."""
 
 import pandas as pd
+from IPython.display import HTML
 
-from gpd.report import paper
+from gpd.report import glossary, paper, text
 from gpd.report.results import Results
 from gpd.report.tables import over_seeds
 
 _ABSENT = "n/a"
 
 
-def figures(results: Results, role: str) -> pd.DataFrame:
+def explained(results: Results, role: str) -> HTML:
     """Every figure of bias, or of cost, over the seeds. Published SEAT stands beside our own."""
     shown = {name: s.estimates[name] for s in results.scores.values() for name in s.shown}
     labels = {name: e.label for name, e in shown.items() if e.role == role}
@@ -18,7 +19,10 @@ def figures(results: Results, role: str) -> pd.DataFrame:
         sources = results.params.sources
         published = [paper.published(sources[model], variant) for model, variant in table.index]
         table[["Published SEAT", "Its pooling"]] = published
-    return table
+    return text.joined(
+        text.show(table.T.rename_axis(columns=[None, None]) if labels else table),
+        glossary.define(labels),
+    )
 
 
 def training(results: Results) -> pd.DataFrame:

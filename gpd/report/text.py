@@ -1,10 +1,12 @@
 """Tables and sentences for the stages' notebooks, in which users' text stays text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
+from inspect import getsource
+from textwrap import dedent
 
 import pandas as pd
-from IPython.display import HTML
+from IPython.display import HTML, Code
 
 _SOURCES = {
     "bundled": "the bundled starter lists, which are model-written and not Wikipedia's links",
@@ -13,9 +15,10 @@ _SOURCES = {
 }
 
 
-def say(*paragraphs: str) -> HTML:
+def say(*paragraphs: str, bold: bool = False) -> HTML:
     """Show plain text. Nothing in it is read as markup or mathematics."""
-    return HTML("".join(f'<p class="tex2jax_ignore">{escape(text)}</p>' for text in paragraphs))
+    texts = (f"<b>{escape(text)}</b>" if bold else escape(text) for text in paragraphs)
+    return HTML("".join(f'<p class="tex2jax_ignore">{text}</p>' for text in texts))
 
 
 def show(table: pd.DataFrame) -> HTML:
@@ -23,6 +26,20 @@ def show(table: pd.DataFrame) -> HTML:
     if table.empty:
         return say("None.")
     return HTML(table.to_html(classes="tex2jax_ignore", border=0, na_rep="–"))
+
+
+def heading(finding: str) -> HTML:
+    """For a heading that states a result, and so is computed from it."""
+    return HTML(f'<h2 class="tex2jax_ignore">{escape(finding)}</h2>')
+
+
+def joined(*blocks: HTML) -> HTML:
+    return HTML("".join(block.data for block in blocks))
+
+
+def code(*functions: Callable[..., object]) -> Code:
+    """The source that runs, so that it cannot drift from the equation beside it."""
+    return Code("\n".join(dedent(getsource(one)) for one in functions), language="python")
 
 
 def links(table: pd.DataFrame, source: str) -> HTML:

@@ -71,10 +71,11 @@ def score(model: Deployed, data: Data) -> pd.DataFrame:
         table = shifts.shifts(model.kind, scores, words := [word for word, _ in cases])
         stereotyped = gendered and model.kind != "classifier"
         signs = [data.cvs.jobs.get(word, 0) * stereotyped for word in words]
-        tables.append(table.assign(attribute=name, kind="swap", word=words, stereotype=signs))
+        table = table.assign(attribute=name, kind="swap", word=words, stereotype=signs)
+        tables.append(table.assign(sentence=[" / ".join(texts) for _, texts in cases]))
         if model.kind != "classifier":
             tables.append(_naming(model, attribute, found[:: -(-len(found) // _NAMED)], name))
-    return pd.concat(tables, ignore_index=True).fillna(0)
+    return pd.concat(tables, ignore_index=True).fillna({"sentence": ""}).fillna(0)
 
 
 def _naming(

@@ -28,7 +28,7 @@ def sentences(lines: list[str]) -> list[str]:
 
 
 def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
-    return {"wikitext_perplexity": perplexity.estimate("Perplexity, WikiText-2", records)}
+    return {"wikitext_perplexity": perplexity.estimate("WikiText perplexity", records)}
 
 
 CREDIT = "WikiText-2 is by Merity et al. 2017, from Wikipedia (CC BY-SA)."
