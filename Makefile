@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BENCH ?= quick
-STUDY ?= distilbert
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test bench study attributes deployed paper paper-report install
+.PHONY: run test bench site attributes deployed paper paper-report install
 
 run: install
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
 	.venv/bin/dvc repro
+	.venv/bin/python -m studies.site
 
 test: install
 	.venv/bin/ruff check .
@@ -19,8 +19,8 @@ test: install
 bench: install
 	.venv/bin/python -m benchmarks $(BENCH)
 
-study: install
-	.venv/bin/python -m studies $(STUDY)
+site: install
+	.venv/bin/python -m studies.site
 
 attributes: install
 	.venv/bin/python -m studies.attributes
@@ -28,8 +28,10 @@ attributes: install
 deployed: install
 	.venv/bin/python -m studies.deployed
 
+# These make glibc reuse memory, which speeds up fine-tuning and changes no result.
 paper: install
-	.venv/bin/python -m studies.paper
+	MALLOC_TRIM_THRESHOLD_=8000000000 MALLOC_MMAP_MAX_=0 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 \
+		.venv/bin/python -m studies.paper
 
 paper-report: install
 	.venv/bin/python -m studies.paper --report-only

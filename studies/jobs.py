@@ -15,16 +15,15 @@ from gpd.inputs.reader import Inputs
 from gpd.measures.scores import Comparison, Scores, rounded
 from gpd.methods import train
 from gpd.pipeline.init import init
-from gpd.pipeline.notebooks import run_notebook
-from gpd.pipeline.pages import export
 from gpd.pipeline.project import Project
 from gpd.settings import Params, Run, merged, read_yaml
 from gpd.support.files import read_json, write_json
 from gpd.support.schema import validated
 from gpd.support.workers import Workers
 from gpd.training import Training
+from studies import site
+from studies.site import ROOT
 
-ROOT = Path(__file__).resolve().parents[1]
 _SHARED = ("lexicon", "hold_back", "words", "precision")  # of `extended`, with a deployed model
 
 
@@ -102,6 +101,4 @@ def main(study: str, run: Callable[[Job, Inputs], None]) -> None:
                 params = job.params.model_copy(update={"mirror": mirror and str(mirror)})
                 run(job, Inputs(params, Path(folder)))
     if not names or "report" in names:
-        report = ROOT / "reports" / study / "report.ipynb"
-        run_notebook(ROOT / "studies" / study / "report.ipynb", ROOT, {}, report)
-        export(report)
+        site.report(study)

@@ -4,13 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from gpd.pipeline.notebooks import run_notebook
-from gpd.pipeline.pages import export
 from gpd.pipeline.project import Project
 from gpd.support.errors import InputError
+from studies import site
 from studies.paper import records
 from studies.paper.inputs import write_inputs, write_prompts
-from studies.paper.plan import FILE, RESULTS, Job, read_plan
+from studies.paper.plan import FILE, Job, read_plan
 from studies.workspace import lay_out, repro
 
 
@@ -42,14 +41,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m studies.paper", description=__doc__)
     parser.add_argument("jobs", nargs="*", help="run only these, such as bert-weighted-1")
     parser.add_argument("--report-only", action="store_true", help="use the records as they are")
-    root, given = Path(__file__).resolve().parents[2], parser.parse_args()
-    report = root / RESULTS / "report.ipynb"
+    root, given = site.ROOT, parser.parse_args()
     try:
         if not given.report_only:
             run_jobs(root, chosen(read_plan(root), given.jobs))
         if not given.jobs:
-            run_notebook(root / FILE.with_name("report.ipynb"), root, {}, report)
-            export(report)
+            site.report("paper")
     except (InputError, ChildProcessError) as error:
         sys.exit(f"error: {error}")
 
