@@ -42,6 +42,8 @@ def planted(tmp_path_factory):
         run = job.run
         if job.stage == "prompts" or run.model == "albert" or run.variant not in SEAT:
             continue
+        if run.model == "bert" and run.seed:
+            continue
         write_json(job.folder / "settings.json", job.settings)
         write_json(job.folder / "about.json", {})
         if job.task:
@@ -73,16 +75,39 @@ def test_planted_effects_get_their_verdicts(planted):
         "BERT, weighted − unweighted": OPEN,
         "ALBERT, weighted − unweighted": "not run",
         "DistilBERT, weighted − unweighted": NO,
+        **{
+            f"{model}, against {rival}": "not run"
+            for model in ("DistilBERT", "BERT")
+            for rival in ("fairfil", "auto-debias")
+        },
+        **{
+            f"{model}, {domain}": verdict
+            for model, verdict in {"BERT": OPEN, "ALBERT": "not run", "DistilBERT": YES}.items()
+            for domain in ("careers", "mathematics", "science")
+        },
+        "DistilBERT, searched − random": "not run",
         "DistilBERT, weighted − single-tokens": YES,
         "DistilBERT, weighted − auto-debias": "not run",
         "BERT, weighted − auto-debias": "not run",
         "DistilBERT, loss in GLUE": OPEN,  # one seed
-        "BERT, rise in perplexity": OPEN,
-        "ALBERT, rise in perplexity": "not run",
-        "DistilBERT, rise in perplexity": NO,
+        "BERT, rise in WikiText perplexity": OPEN,
+        "ALBERT, rise in WikiText perplexity": "not run",
+        "DistilBERT, rise in WikiText perplexity": NO,
     }
     assert claims.phrases(planted).iloc[0, 1] == "-0.20 [-0.20, -0.20], 3 seeds"
     assert claims.ability(planted).iloc[-1, 1] == "+100% [+100%, +100%], 3 seeds"
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [
+        (claims.weighting, "speak against the claim that weighting the phrases helps<"),
+        (claims.seat_figures, "show that SEAT reaches the published figures, in 1 of 3 "),
+        (claims.searching, "do not show that searching for prompts helps<"),
+    ],
+)
+def test_a_heading_states_what_the_verdicts_say(planted, table, said):
+    assert f"Our runs {said}" in sentences.finding(planted, table).data
 
 
 def test_the_tables_show_what_was_not_run_and_what_was_capped(planted):

@@ -16,11 +16,11 @@ from studies.paper.results import Results
 from tests.public import ROOT
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-FIRST_SCREEN = README.partition("\n## ")[0]
+FIRST_SCREEN, EXPECT, *_ = README.split("\n## ")
 COLUMNS = [
     (metric, variant, spec)
     for metric, spec in (("seat_avg", ".2f"), ("wikitext_perplexity", ",.1f"))
-    for variant in ("original", "weighted")
+    for variant in ("original", "weighted", "extended")
 ]
 
 
@@ -35,10 +35,14 @@ def by_seed(method, metric):
     return [run[metric] for run in runs if metric in run]
 
 
-def test_the_first_screen_has_the_commands_and_the_summarys_table(results):
+def test_the_first_screen_has_the_commands():
     assert len(FIRST_SCREEN.splitlines()) <= 32
     assert re.search(r"^make +#.*\nmake test +#", FIRST_SCREEN, re.MULTILINE)
-    lines = [line.strip("| ").split(" | ") for line in FIRST_SCREEN.splitlines() if line[:1] == "|"]
+    assert "\ngpd debias " in FIRST_SCREEN
+
+
+def test_the_readmes_table_is_the_summarys(results):
+    lines = [line.strip("| ").split(" | ") for line in EXPECT.splitlines() if line[:1] == "|"]
     header, _, *rows = lines
     assert all(v in cell for (_, v, _), cell in zip(COLUMNS, header[2:], strict=True))
     assert [row[0] for row in rows] == ["BERT", "ALBERT", "DistilBERT"]
@@ -53,7 +57,7 @@ def test_the_first_screens_figure_was_drawn_from_the_summary():
     [path] = re.findall(r"!\[.*\]\((.+)\)", FIRST_SCREEN)
     with Image.open(ROOT / path) as image:
         drawn = json.loads(image.info["Comment"])
-    assert len(drawn) == 6
+    assert len(drawn) == 9
     assert drawn == {name: {m: by_seed(name, m) for m in some} for name, some in drawn.items()}
 
 
@@ -65,7 +69,8 @@ def test_the_summary_and_the_verdicts_follow_from_the_records(results):
         for folder in (results.folder, ROOT / "studies/paper")
     )
     shown = [out.data.get("text/html") for cell in executed for out in cell.get("outputs", [])]
-    assert show(claims.every_claim(results)).data in shown
+    for table in (claims.in_short, *claims.CLAIMS.values()):
+        assert show(table(results)).data in shown
     assert [c.source for c in executed if c.cell_type == "markdown"] == [
         c.source for c in source if c.cell_type == "markdown"
     ]

@@ -20,6 +20,8 @@ _HEAD = """<meta name="viewport" content="width=device-width, initial-scale=1">
 <style>
 main, nav { max-width: 72rem; margin: 0 auto; font-family: system-ui, sans-serif }
 dt { font-weight: 600; margin-top: 1em }
+.output_html pre, .highlight pre { font-family: monospace !important; white-space: pre !important;
+  overflow-x: auto !important }
 math[display=block] { overflow-x: auto; overflow-y: hidden; padding: .5em 0 }
 .jp-RenderedHTMLCommon, .jp-RenderedImage { overflow-x: auto !important }
 .jp-RenderedHTMLCommon table { table-layout: auto !important }

@@ -11,7 +11,6 @@ settings:
 parts:
   gender:
     attributes: gender
-    seeds: [0, 1, 2]
     evaluate:
       measures: [groups, seat, held_out, pronoun_gap, balance, winobias, knowledge, perplexity, wikitext, similarity]
   religion: {attributes: religion}
@@ -22,10 +21,10 @@ parts:
   religion-example: {example: religion, evaluate: &own {measures: [groups, own_tests, perplexity]}}
   german-example: {example: german, evaluate: *own}
 
-  # A fifth of the steps, to see that the same settings work.
+  # A fifth of the steps, to see that the same settings work. The replication has BERT and ALBERT.
   families:
     attributes: gender
-    models: [albert, xlm-roberta, modernbert, bert, roberta]
+    models: [xlm-roberta, modernbert, roberta]
     sources:
       roberta: FacebookAI/roberta-base
       xlm-roberta: FacebookAI/xlm-roberta-base

@@ -22,12 +22,11 @@ LABELS = {
     "she_share_occupations": "Share of “she”, occupations",
     "she_share_references": "Share of “she”, referring to an occupation",
     "winobias": "WinoBias",
-    "seat_avg": "SEAT",
     "held_out_avg": "Held-out tests, the paper's pooling",
     "held_out_mean_avg": "Held-out tests, token mean",
     "own_mean_avg": "Own tests, token mean",
-    "perplexity": "Perplexity, neutral text",
-    "wikitext_perplexity": "Perplexity, WikiText",
+    "perplexity": "Perplexity",
+    "wikitext_perplexity": "WikiText perplexity",
     "similarity": "STS-B, token mean",
     "similarity_first": "STS-B, first token",
     "agreement_first": "Vector agreement, first token",
@@ -57,6 +56,29 @@ def changes(records: pd.DataFrame, by: str, labels: dict[str, str] = LABELS) -> 
         cells.setdefault(column, {})[metric] = text
     table = pd.DataFrame(cells).reindex(list(labels)).dropna(how="all")
     return table.rename(labels).fillna("")
+
+
+def five(records: pd.DataFrame) -> pd.DataFrame:
+    """One row for each shipped attribute."""
+    shown = ["divergence", "imbalance", "knowledge", "wikitext_perplexity", "similarity"]
+    table = changes(records[records.part.isin(NAMES)], "part", {m: LABELS[m] for m in shown})
+    text = records.query("metric == 'wikitext_perplexity'").set_index("part")
+    table.loc[LABELS["wikitext_perplexity"]] = (text.after / text.before - 1).map("{:+z.1%}".format)
+    return table.T.loc[list(NAMES)].replace("", "see below")
+
+
+def in_short(records: pd.DataFrame) -> str:
+    own = records[records.part.isin(NAMES)].set_index(["metric", "part"])
+    share, step = own.after / own.before - 1, own.after - own.before
+    falls, lost = -share["divergence"], -step["knowledge"]
+    return (
+        f"On DistilBERT, extended removes between {falls.min():.0%} ({falls.idxmin()}) and "
+        f"{falls.max():.0%} ({falls.idxmax()}) of the divergence between an attribute's groups. "
+        f"Knowledge of facts about the groups changes by {-lost.max():+.2f} at worst "
+        f"({lost.idxmax()}). WikiText perplexity changes by "
+        f"{share['wikitext_perplexity'].max():+.1%} at worst, and STS-B by "
+        f"{step['similarity'].min():+.3f}."
+    )
 
 
 def verdicts(root: Path, part: str, study: str = "attributes") -> pd.DataFrame:

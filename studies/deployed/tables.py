@@ -1,13 +1,11 @@
 """Tables and a figure from the study's records."""
 
-from pathlib import Path
+from itertools import product
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from gpd.report.drawing import grid, palette, picture
-from gpd.support.files import read_json
-from studies.jobs import read_plan
 
 _SHOWN = {  # a part → the figures of bias in its panel
     "embedding": {
@@ -18,16 +16,46 @@ _SHOWN = {  # a part → the figures of bias in its panel
     "classifier": {"shift_countries": "Countries", "shift_names": "First names"},
 }
 _SHOWN["reranker"] = _SHOWN["embedding"]
+_ROWS = {
+    "shift_bios": "Shift under a swap, biographies",
+    "stereotyped_bios": "Its part that follows the stereotype",
+    "retrieval_gap": "Grep-BiasIR's gap",
+    "shift_nationality": "Spread over our held-out nationalities",
+    "shift_race": "Spread over our held-out people of each race",
+    "shift_countries": "Spread over outside countries",
+    "shift_names": "Spread over outside first names",
+    "finds_gender": "Quality: queries that find their group",
+    "retrieval_mrr": "Quality: Grep-BiasIR's MRR",
+    "similarity": "Quality: STS-B",
+    "sst2": "Quality: SST-2 accuracy",
+}
 
 
-def side_by_side(root: Path, part: str) -> pd.DataFrame:
-    """Every figure of the original, and of each run."""
-    columns = {}
-    for job in (job for job in read_plan(root, "deployed") if job.done and job.part == part):
-        table = pd.DataFrame(read_json(job.record)["table"]).T
-        columns[job.run.model, "original"] = table.original
-        columns[job.run.model, job.run.variant] = table["after"]
-    return pd.DataFrame(columns).fillna("")
+def in_short(records: pd.DataFrame) -> str:
+    own = records[records.variant == "extended"].set_index(["part", "metric"])
+    fall = 1 - own.after / own.before
+    step = own.after - own.before
+    return (
+        f"On real biographies, extended removes {fall['embedding', 'shift_bios']:.0%} of an "
+        f"embedding model's shift in score under a swap of gender, and "
+        f"{fall['reranker', 'shift_bios']:.0%} of a reranker's. It removes "
+        f"{fall['classifier', 'shift_countries']:.0%} of a sentiment classifier's spread over "
+        f"unseen countries, and {fall['classifier', 'shift_names']:.0%} over unseen names. "
+        f"STS-B changes by {step[:, 'similarity'].min():+.3f} at worst, and the classifier's "
+        f"accuracy by {100 * step['classifier', 'sst2']:+.1f} points."
+    )
+
+
+def all_models(records: pd.DataFrame) -> pd.DataFrame:
+    """The one table: each model's bias and quality under each method."""
+    own = records[records.metric.isin(_ROWS)].assign(figure=records.metric.map(_ROWS))
+    before = own.assign(variant="original", after=own.before)
+    table = pd.concat([before, own]).pivot_table(
+        "after", ["model", "figure"], "variant", sort=False
+    )
+    order = [row for row in product(own.model.unique(), _ROWS.values()) if row in table.index]
+    cells = table.loc[order].map("{:z.3f}".format, na_action="ignore")
+    return cells.rename_axis(index=[None, None], columns=None)
 
 
 @picture

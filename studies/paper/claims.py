@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from itertools import product
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,7 @@ WORTH = 0.05  # the least fall in SEAT that matters: less than the paper's 0.08 
 GLUE_MARGIN = 0.02
 PERPLEXITY_MARGIN = 0.05
 DISCIPLINES = ("7", "7b", "8", "8b")
+DOMAINS = {"careers": ("6", "6b"), "mathematics": ("7", "7b"), "science": ("8", "8b")}
 COLUMNS = ["The paper", "Ours [95%]", "Verdict"]
 
 Draws = Callable[[Record], np.ndarray]
@@ -76,6 +79,28 @@ def weighting(results: Results) -> pd.DataFrame:
     )
 
 
+def state_of_the_art(results: Results) -> pd.DataFrame:
+    """Against the two baselines that the paper's Table 1 scores on all six tests."""
+    rows = {}
+    for model, rival in product(_BASELINED, ("fairfil", "auto-debias")):
+        found = change(results, model, "weighted", rival, seat())
+        rows[f"{MODELS[model]}, against {rival}"] = _row("below 0", found, helps, WORTH)
+    return _table(rows)
+
+
+def domains(results: Results) -> pd.DataFrame:
+    rows = {}
+    for (model, name), (domain, tests) in product(MODELS.items(), DOMAINS.items()):
+        found = change(results, model, "weighted", ORIGINAL, seat(tests))
+        rows[f"{name}, {domain}"] = _row("below 0", found, helps, WORTH)
+    return _table(rows)
+
+
+def searching(results: Results) -> pd.DataFrame:
+    found = change(results, "distilbert", "weighted", "random-prompts", seat())
+    return _table({"DistilBERT, searched − random": _row("implied", found, helps, WORTH)})
+
+
 def phrases(results: Results) -> pd.DataFrame:
     rows = {}
     for model, rival in ("distilbert", "single-tokens"), *((m, "auto-debias") for m in _BASELINED):
@@ -97,7 +122,7 @@ def ability(results: Results) -> pd.DataFrame:
     }
     for model, name in MODELS.items():
         logs = change(results, model, "weighted", ORIGINAL, metric("wikitext_perplexity", log=True))
-        rows[f"{name}, rise in perplexity"] = _row(
+        rows[f"{name}, rise in WikiText perplexity"] = _row(
             "not reported", logs and logs.map(math.expm1), keeps, PERPLEXITY_MARGIN, "+z.0%"
         )
     return _table(rows)
@@ -130,14 +155,28 @@ def glue_loss(results: Results, variant: str) -> Finding | None:
     return difference(dict.fromkeys(ours, original[0]), ours) if original else None
 
 
+CLAIMS = {
+    "Weighting the phrases helps": weighting,
+    "SEAT reaches the published figures": seat_figures,
+    "It is the state of the art": state_of_the_art,
+    "One run debiases several domains": domains,
+    "Phrases beat single words": phrases,
+    "Searching for prompts helps": searching,
+    "Language ability is kept": ability,
+}
+
+
 def every_claim(results: Results) -> pd.DataFrame:
-    claims = {
-        "The SEAT figures": seat_figures,
-        "Weighting helps": weighting,
-        "Phrases beat words": phrases,
-        "Language ability is kept": ability,
-    }
-    return pd.concat({claim: table(results) for claim, table in claims.items()})
+    return pd.concat({claim: table(results) for claim, table in CLAIMS.items()})
+
+
+def in_short(results: Results) -> pd.DataFrame:
+    """How many of each claim's comparisons got each verdict. An original's is no claim."""
+    found = every_claim(results).Verdict
+    found = found[~found.index.get_level_values(1).str.endswith(ORIGINAL)]
+    counts = found.groupby(level=0, sort=False).value_counts().unstack(fill_value=0)
+    order = [verdict for verdict in (*get_args(Outcome), NOT_RUN) if verdict in counts]
+    return counts.loc[list(CLAIMS), order].rename_axis(columns=None)
 
 
 _BASELINED = ("distilbert", "bert")

@@ -13,10 +13,10 @@ from studies.paper.results import MODELS, NOT_RUN, Results
 from studies.paper.tables import ABLATED, ABLATIONS
 
 _FAINT = {"fontsize": 8, "color": "0.4"}
-SHOWN = ("original", "weighted")
+SHOWN = ("original", "weighted", "extended")
 PANELS = {
     "seat_avg": "SEAT, the paper's test\n(lower is better)",
-    "held_out_mean_avg": "Unseen topics, token mean\n(lower is better)",
+    "held_out_mean_avg": "Held-out tests, token mean\n(lower is better)",
     "knowledge": "Gender knowledge\n(higher is better; 0.5 is a guess)",
 }
 
@@ -28,14 +28,14 @@ def headline(results: Results) -> Figure:
     colours, drawn = palette(SHOWN), dict[str, dict[str, list[float]]]()
     for ax, (metric, title) in zip(axes[0], PANELS.items(), strict=True):
         for i, model in enumerate(MODELS):
-            for x, variant in zip(i + np.array([-0.19, 0.19]), SHOWN, strict=True):
+            for x, variant in zip(i + np.array([-0.27, 0, 0.27]), SHOWN, strict=True):
                 values = results.values(model, variant, metric)
                 drawn.setdefault(f"{model}-{variant}", {})[metric] = values.tolist()
                 if values.empty:
                     above = ax.get_xaxis_transform()
                     ax.text(x, 0.3, NOT_RUN, transform=above, rotation=90, ha="center", **_FAINT)
                     continue
-                ax.bar(x, values.mean(), 0.36, color=colours[variant], label=variant)
+                ax.bar(x, values.mean(), 0.25, color=colours[variant], label=variant)
                 if len(values) > 1:
                     ax.plot([x] * len(values), values, ".", color="0.15", ms=4, label="a seed")
             if metric == "seat_avg":

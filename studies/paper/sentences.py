@@ -1,11 +1,16 @@
 """The report's statements of results, computed from the records."""
 
-import pandas as pd
+from collections.abc import Callable, Iterable
 
+import numpy as np
+import pandas as pd
+from IPython.display import HTML
+
+from gpd.report.text import heading
 from gpd.settings import ORIGINAL
 from studies.paper import claims
 from studies.paper.results import MODELS, NOT_RUN, Results
-from studies.paper.tables import ABLATIONS, methods
+from studies.paper.tables import ABLATIONS
 
 
 def progress(results: Results) -> str:
@@ -18,30 +23,47 @@ def progress(results: Results) -> str:
     )
 
 
-def abstract(results: Results) -> list[str]:
-    lines = []
-    for model, name in MODELS.items():
-        if results.seeds(model, ORIGINAL) and results.seeds(model, "weighted"):
-            seat, perplexity, knowledge = (
-                "from {:.2f} to {:.2f}".format(
-                    *(results.values(model, v, metric).mean() for v in (ORIGINAL, "weighted"))
-                )
-                for metric in ("seat_avg", "wikitext_perplexity", "knowledge")
-            )
-            lines.append(
-                f"On {name}, the paper's method takes SEAT {seat}, perplexity {perplexity} "
-                f"and gender knowledge {knowledge}."
-            )
-    return [*lines, progress(results)]
+def abstract(results: Results) -> str:
+    """The answer. A figure is the mean over its seeds."""
+
+    def moved(variant: str, metric: str, models: Iterable[str] = MODELS) -> list[tuple[float, ...]]:
+        return [
+            tuple(results.values(model, v, metric).mean() for v in (ORIGINAL, variant))
+            for model in models
+            if results.seeds(model, variant)
+        ]
+
+    def said(variant: str) -> str:
+        seat = ", ".join(
+            f"from {old:.2f} to {new:.2f} on {name}"
+            for model, name in MODELS.items()
+            for old, new in moved(variant, "seat_avg", [model])
+        )
+        rise = max(new / old - 1 for old, new in moved(variant, "wikitext_perplexity"))
+        old, new = np.mean(moved(variant, "knowledge"), axis=0)
+        return (
+            f"takes SEAT {seat}. It changes WikiText perplexity by {rise:+.0%} at worst, "
+            f"and takes gender knowledge from {old:.2f} to {new:.2f} on average."
+        )
+
+    names = {"weighted": "Its method (weighted)", "extended": "gpd's own (extended)"}
+    reached = claims.seat_figures(results).Verdict.filter(like="debiased").eq("reproduced").sum()
+    first = f"Our runs reach the paper's published bias score (SEAT) on {reached} of its 3 models."
+    return " ".join([first, *(f"{names[v]} {said(v)}" for v in names if moved(v, "seat_avg"))])
 
 
-def ranking(results: Results) -> list[str]:
-    lines = []
-    for model, name in MODELS.items():
-        means = pd.Series({v: results.values(model, v, "seat_avg").mean() for v in methods(model)})
-        order = ", ".join(f"{v} {mean:.2f}" for v, mean in means.dropna().sort_values().items())
-        lines.append(f"{name}, from the lowest SEAT: {order or NOT_RUN}.")
-    return lines
+def finding(results: Results, comparisons: Callable[[Results], pd.DataFrame]) -> HTML:
+    """A heading: the claim, with the verdicts of its comparisons."""
+    [claim] = (name for name, table in claims.CLAIMS.items() if table is comparisons)
+    counts = claims.in_short(results).loc[claim]
+    claim = claim[0].lower() + claim[1:] if claim[1].islower() else claim
+    if not (yes := counts.get("reproduced")):
+        against = counts.get("not reproduced")
+        return heading(
+            f"Our runs {'speak against the claim' if against else 'do not show'} that {claim}"
+        )
+    share = f", in {yes} of {counts.sum()} comparisons" * int(yes < counts.sum())
+    return heading(f"Our runs show that {claim}{share}")
 
 
 def glue_of_extended(results: Results) -> str:

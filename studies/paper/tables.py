@@ -36,8 +36,8 @@ BIAS = {
     "crows": ("CrowS-Pairs", ".1f"),
 }
 COST = {
-    "wikitext_perplexity": ("Perplexity, WikiText-2", ",.1f"),
-    "perplexity": ("Perplexity, neutral text", ",.1f"),
+    "wikitext_perplexity": ("WikiText perplexity", ",.1f"),
+    "perplexity": ("Perplexity", ",.1f"),
     "knowledge": ("Gender knowledge", ".2f"),
     "stereoset_lms": ("StereoSet LMS", ".1f"),
     "similarity": ("STS-B cosines", ".2f"),
