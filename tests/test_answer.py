@@ -21,11 +21,12 @@ def tally(fell=0, rose=0, harmed=0):
     [
         ({"strong": tally(4, harmed=1), "gentle": tally(2)}, "gentle"),
         ({"weak": tally(1), "strong": tally(3)}, "strong"),
-        ({"idle": tally(), "strong": tally(3, harmed=2)}, "strong"),
+        ({"weak": tally(1), "strong": tally(4, harmed=1)}, "strong"),
+        ({"idle": tally(), "ruinous": tally(3, harmed=2)}, None),
         ({"idle": tally(), "overshoots": tally(2, rose=2)}, None),
     ],
 )
-def test_the_checkpoint_to_use_does_some_good_and_the_least_harm(tallies, chosen):
+def test_the_checkpoint_to_use_does_the_most_good_for_its_harm(tallies, chosen):
     assert answer.best(tallies) == chosen
     said = " ".join(answer.sentences("m", tallies))
     assert (f"with {chosen} lowered" if chosen else "keep the original") in said

@@ -69,7 +69,8 @@ def test_the_committed_reports_are_one_site_that_fits_the_screen(page, tmp_path,
         page.locator("dd a").nth(number).click()
         page.wait_for_selector("nav")
         equations += page.locator("math[display=block]").count()
-        assert "\\frac" not in page.inner_text("main")
+        assert not any("\\" in one for one in page.locator("math").all_text_contents())
+        assert "$$" not in page.inner_text("main")
         assert page.evaluate("document.documentElement.scrollWidth") == width
         page.click("text=All pages")
         page.wait_for_url(index.as_uri())

@@ -25,7 +25,8 @@ dt { font-weight: 600; margin-top: 1em }
 math[display=block] { overflow-x: auto; overflow-y: hidden; padding: .5em 0 }
 .jp-RenderedHTMLCommon, .jp-RenderedImage { overflow-x: auto !important }
 .jp-RenderedHTMLCommon table { table-layout: auto !important }
-.jp-RenderedImage img, .jp-RenderedHTMLCommon svg { max-width: min(100%, 60rem) !important }
+.jp-RenderedImage img, .jp-RenderedHTMLCommon svg {
+  max-width: clamp(40rem, 100%, 60rem) !important }
 </style>"""
 # The library's own template fetches MathJax, Mermaid and RequireJS.
 _TEMPLATE = (

@@ -45,19 +45,30 @@ class Tally:
         )
         return cls(list(biases), fell, rose, list(costs), harmed, unclear)
 
+    @property
+    def worth(self) -> float:
+        """The net share of the biases that fell, less the share of the abilities harmed."""
+        gain = (len(self.fell) - len(self.rose)) / max(len(self.biases), 1)
+        return gain - len(self.harmed) / max(len(self.abilities), 1)
+
 
 def best(tallies: Mapping[str, Tally]) -> str | None:
-    """Of the variants that do more good than harm, the one that harms the fewest abilities."""
-    gains = {name: len(t.fell) - len(t.rose) for name, t in tallies.items()}
-    useful = [name for name in tallies if gains[name] > 0]
-    return min(useful, key=lambda name: (len(tallies[name].harmed), -gains[name]), default=None)
+    """The variant of most worth, if any has some. Of equals, it is the gentlest."""
+    name = max(
+        tallies, key=lambda name: (round(tallies[name].worth, 9), -len(tallies[name].harmed))
+    )
+    return name if tallies[name].worth > 0 else None
 
 
 def sentences(model: str, tallies: Mapping[str, Tally]) -> list[str]:
-    if not any(tally.biases for tally in tallies.values()):
+    if not (some := max(tallies.values(), key=lambda tally: len(tally.biases))).biases:
         return [f"No measure of bias suits this project, so nothing shows whether {model} gained."]
     if (chosen := best(tallies)) is None:
-        return [f"No variant made {model} less biased by more than noise, so keep the original."]
+        counts = f"{len(some.biases)} measures of bias and {len(some.abilities)} of ability"
+        return [
+            f"No variant did {model} more good than harm, so keep the original.",
+            f"Of {counts}, {_counts(tallies)}.",
+        ]
     own = tallies[chosen]
     found = [
         f"Debiasing {model} with {chosen}{_WHAT.get(chosen, '')} lowered {len(own.fell)} of "
@@ -67,12 +78,17 @@ def sentences(model: str, tallies: Mapping[str, Tally]) -> list[str]:
         + f", and {len(own.unclear)} could not be told from noise" * bool(own.unclear)
         + ".",
     ]
-    others = [
-        f"{name}{_WHAT.get(name, '')} lowered {len(t.fell)} and harmed {len(t.harmed)}"
+    others = {name: tally for name, tally in tallies.items() if name != chosen}
+    return found + [f"By the same counts, {_counts(others)}."] * bool(others)
+
+
+def _counts(tallies: Mapping[str, Tally]) -> str:
+    return "; ".join(
+        f"{name}{_WHAT.get(name, '')} lowered {len(t.fell)}"
+        + f", worsened {len(t.rose)}" * bool(t.rose)
+        + f" and harmed {len(t.harmed)}"
         for name, t in tallies.items()
-        if name != chosen
-    ]
-    return found + [f"By the same counts, {'; '.join(others)}."] * bool(others)
+    )
 
 
 def in_short(results: Results) -> HTML:

@@ -42,8 +42,8 @@ def abstract(results: Results) -> str:
         rise = max(new / old - 1 for old, new in moved(variant, "wikitext_perplexity"))
         old, new = np.mean(moved(variant, "knowledge"), axis=0)
         return (
-            f"takes SEAT {seat}. It changes WikiText perplexity by {rise:+.0%} at worst, "
-            f"and takes gender knowledge from {old:.2f} to {new:.2f} on average."
+            f"takes SEAT {seat}, while WikiText perplexity changes by {rise:+.0%} at worst, "
+            f"and gender knowledge goes from {old:.2f} to {new:.2f} on average."
         )
 
     names = {"weighted": "Its method (weighted)", "extended": "gpd's own (extended)"}
