@@ -123,6 +123,14 @@ def test_the_tables_show_what_was_not_run_and_what_was_capped(planted):
     assert "not finished" in sentences.progress(planted)
 
 
+def test_a_held_out_test_that_changed_sides_is_counted():
+    def record(*sizes):
+        tests = (Estimate("", "detail", size + WORDS, margin=0.1) for size in sizes)
+        return SimpleNamespace(estimates={f"held_out_{i}": e for i, e in enumerate(tests)})
+
+    assert tables.reversed_tests(record(1, 1, -1), [record(-0.8, -0.02, -0.5)]) == "1 of 3"
+
+
 def test_glues_interval_comes_from_the_dev_rows_and_not_from_the_tasks_differences():
     def loss(rows, wrong):
         """Debiasing turns a share of the answers on RTE wrong, and changes no other task."""

@@ -8,10 +8,12 @@ from gpd.inputs.glue import TASKS
 from gpd.measures.base import chance
 from gpd.measures.glue import scores as glue_scores
 from gpd.measures.resampling import interval
+from gpd.measures.verdict import Change
 from gpd.report import paper
 from gpd.settings import ORIGINAL, Run
 from gpd.support.files import read_table
 from studies.paper import claims
+from studies.paper.records import Record
 from studies.paper.results import MODELS, NOT_RUN, Results, cell
 
 OURS = (ORIGINAL, "weighted", "unweighted", "extended")
@@ -70,7 +72,7 @@ def falls(results: Results) -> pd.DataFrame:
     rows = {}
     for model, name in MODELS.items():
         for variant in ("weighted", "extended"):
-            rows[name, variant] = [NOT_RUN] * 3
+            rows[name, variant] = [NOT_RUN] * 4
             if found := claims.change(results, model, variant, ORIGINAL, claims.seat()):
                 records = list(results.seeds(model, variant).values())
                 pooled = f"seat_{'first' if model == 'distilbert' else 'pooler'}_avg"
@@ -80,8 +82,21 @@ def falls(results: Results) -> pd.DataFrame:
                     found.text(),
                     "{:.2f} [{:.2f}, {:.2f}]".format(null.mean(), *interval(null)),
                     f"{sum(met.values())} of {len(met)}",
+                    reversed_tests(results.seeds(model, ORIGINAL)[0], records),
                 ]
-    return pd.DataFrame(rows, ["Change [95%]", "Chance [95%]", "SEAT's words trained on"]).T
+    columns = ["Change [95%]", "Chance [95%]", "SEAT's words trained on", "Held-out tests reversed"]
+    return pd.DataFrame(rows, columns).T
+
+
+def reversed_tests(original: Record, runs: list[Record]) -> str:
+    """A mean of sizes hides a test that training has pushed to the other side."""
+    tests = {
+        name: old
+        for name, old in original.estimates.items()
+        if name.startswith("held_out_") and old.role == "detail"
+    }
+    changes = [Change(old, [r.estimates[n] for r in runs], len(tests)) for n, old in tests.items()]
+    return f"{sum(change.verdict == 'reversed' for change in changes)} of {len(tests)}"
 
 
 def measures(results: Results, shown: dict[str, tuple[str, str]]) -> pd.DataFrame:
