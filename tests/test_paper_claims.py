@@ -101,7 +101,7 @@ def test_planted_effects_get_their_verdicts(planted):
 @pytest.mark.parametrize(
     ("table", "said"),
     [
-        (claims.weighting, "speak against the claim that weighting the phrases helps<"),
+        (claims.weighting, "do not show that weighting the phrases helps<"),
         (claims.seat_figures, "show that SEAT reaches the published figures, in 1 of 3 "),
         (claims.searching, "do not show that searching for prompts helps<"),
     ],

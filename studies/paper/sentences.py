@@ -58,10 +58,7 @@ def finding(results: Results, comparisons: Callable[[Results], pd.DataFrame]) ->
     counts = claims.in_short(results).loc[claim]
     claim = claim[0].lower() + claim[1:] if claim[1].islower() else claim
     if not (yes := counts.get("reproduced")):
-        against = counts.get("not reproduced")
-        return heading(
-            f"Our runs {'speak against the claim' if against else 'do not show'} that {claim}"
-        )
+        return heading(f"Our runs do not show that {claim}")
     share = f", in {yes} of {counts.sum()} comparisons" * int(yes < counts.sum())
     return heading(f"Our runs show that {claim}{share}")
 
