@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from gpd.inputs.glue import Task
 from gpd.models import vector_filter
+from gpd.models.linear import mixed, reroute
 from gpd.models.masked import load_classifier
 from gpd.models.tokens import Tokens
 from gpd.settings import GlueSettings
@@ -70,6 +71,7 @@ class _Classifier:
         self.task, self.settings, self.device = task, settings, device
         self.tokens = Tokens(source)
         self.model = load_classifier(source, len(task.labels) or 1).to(device)
+        reroute(self.model)
 
     def train(self, rows: pd.DataFrame) -> None:
         settings, size = self.settings, self.settings.batch_size
@@ -123,7 +125,6 @@ class _Classifier:
         count = math.ceil(lengths.sum() / _CPU_TOKENS) if self.device.type == "cpu" else 1
         for part in np.array_split(lengths.argsort(kind="stable"), min(count, len(batch))):
             cut = {k: v[part, : lengths[part].max()].to(self.device) for k, v in encoded.items()}
-            mixed = self.settings.precision == "bfloat16"
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
+            with mixed(self.device, self.settings.precision):
                 logits = self.model(**cut).logits
             yield part, logits.float()
