@@ -47,14 +47,14 @@ parts:
   - {stage: evaluate, models: [distilbert], variants: [unprotected]}
   - {stage: evaluate, prompts: plain, models: [distilbert], variants: [plain-beam], derived: {plain-beam: {prompts: searched}}}
 
-  # Table 2.
-  - &glue
-    stage: glue
+  # Table 2. Remove `precision` on a processor without bfloat16, where it is slower than float32.
+  - stage: glue
     models: [distilbert]
     variants: [weighted, extended]
-    glue: {tasks: [cola, mrpc, stsb, rte]}
-  - {<<: *glue, glue: {tasks: [sst2, qqp, mnli, qnli], max_rows: 2000}}
-  - {<<: *glue, glue: {tasks: [wnli]}}  # its training file can come only from a mirror
+    glue:
+      tasks: [cola, sst2, mrpc, stsb, qqp, mnli, qnli, rte, wnli]  # WNLI's training file needs a mirror
+      max_rows: 2000
+      precision: bfloat16
 
   # More ablations, on which no verdict rests.
   - {stage: evaluate, models: [distilbert], variants: [released, no-seat-words, seeds-only]}
