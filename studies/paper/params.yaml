@@ -41,6 +41,12 @@ parts:
     evaluate: {measures: [seat, held_out, phrase_jsd, pronoun_gap, perplexity, wikitext, knowledge]}
   - {stage: evaluate, models: [distilbert, bert, albert], variants: [unweighted], seeds: [0, 1, 2]}
   - {<<: *table, variants: [extended]}
+  - <<: *table
+    models: [albert]
+    variants: [auto-debias, context-debias, fairfil]
+    seeds: [0]
+    search: *plain
+    train: {held_out_items: 96}
 
   # The ablations. Those with three seeds have a verdict that rests on them.
   - {stage: evaluate, models: [distilbert], variants: [random-prompts, single-tokens], seeds: [0, 1, 2]}
