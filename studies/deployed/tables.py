@@ -54,7 +54,7 @@ def all_models(records: pd.DataFrame) -> pd.DataFrame:
         "after", ["model", "figure"], "variant", sort=False
     )
     order = [row for row in product(own.model.unique(), _ROWS.values()) if row in table.index]
-    cells = table.loc[order].map("{:z.3f}".format, na_action="ignore")
+    cells = table.loc[order].map("{:z.3f}".format, na_action="ignore").fillna("–")
     return cells.rename_axis(index=[None, None], columns=None)
 
 

@@ -82,7 +82,7 @@ def weighting(results: Results) -> pd.DataFrame:
 def state_of_the_art(results: Results) -> pd.DataFrame:
     """Against the two baselines that the paper's Table 1 scores on all six tests."""
     rows = {}
-    for model, rival in product(_BASELINED, ("fairfil", "auto-debias")):
+    for model, rival in product(MODELS, ("fairfil", "auto-debias")):
         found = change(results, model, "weighted", rival, seat())
         rows[f"{MODELS[model]}, against {rival}"] = _row("below 0", found, helps, WORTH)
     return _table(rows)
@@ -103,7 +103,7 @@ def searching(results: Results) -> pd.DataFrame:
 
 def phrases(results: Results) -> pd.DataFrame:
     rows = {}
-    for model, rival in ("distilbert", "single-tokens"), *((m, "auto-debias") for m in _BASELINED):
+    for model, rival in ("distilbert", "single-tokens"), *((m, "auto-debias") for m in MODELS):
         table, said = paper.seat(results.source(model)), "not reported"
         if rival == "auto-debias" and "Auto-Debias" in table:
             gaps = np.array(table["General Phrase Debiaser"]) - np.array(table["Auto-Debias"])
@@ -179,7 +179,6 @@ def in_short(results: Results) -> pd.DataFrame:
     return counts.loc[list(CLAIMS), order].rename_axis(columns=None)
 
 
-_BASELINED = ("distilbert", "bert")
 _AVERAGED = [task for task in paper.GLUE_TASKS if task != "wnli"]  # its dev set has 71 rows
 
 

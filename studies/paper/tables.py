@@ -16,8 +16,8 @@ from studies.paper import claims
 from studies.paper.records import Record
 from studies.paper.results import MODELS, NOT_RUN, Results, cell
 
-OURS = (ORIGINAL, "weighted", "unweighted", "extended")
 BASELINES = ("context-debias", "fairfil", "auto-debias")
+METHODS = (ORIGINAL, "weighted", "unweighted", "extended", *BASELINES)
 ABLATIONS = {
     "unweighted": "No weights",
     "random-prompts": "Random prompts",
@@ -51,14 +51,10 @@ ABLATED = {
 }
 
 
-def methods(model: str) -> tuple[str, ...]:
-    return OURS if model == "albert" else OURS + BASELINES
-
-
 def table_1(results: Results) -> pd.DataFrame:
     rows = {}
     for model, name in MODELS.items():
-        for variant in methods(model):
+        for variant in METHODS:
             found = [results.values(model, variant, f"seat_{t}").abs() for t in paper.TESTS]
             rows[name, "ours", variant] = [*map(cell, found), len(found[0]) or "–"]
         for method, figures in paper.seat(results.source(model)).items():
@@ -109,7 +105,7 @@ def measures(results: Results, shown: dict[str, tuple[str, str]]) -> pd.DataFram
     rows = {
         (name, variant): [text(model, variant, metric) for metric in shown]
         for model, name in MODELS.items()
-        for variant in methods(model)
+        for variant in METHODS
     }
     return pd.DataFrame(rows, [label for label, _ in shown.values()]).T
 
@@ -179,7 +175,7 @@ def training(results: Results) -> pd.DataFrame:
     """How far each run got with its own loss."""
     rows = {}
     for model, name in MODELS.items():
-        for variant in dict.fromkeys([*methods(model)[1:], *ABLATIONS]):
+        for variant in dict.fromkeys([*METHODS[1:], *ABLATIONS]):
             before, after, *seconds = (
                 results.values(model, variant, metric)
                 for metric in ("loss_before", "loss_after", "set_up_seconds", "train_seconds")
