@@ -100,7 +100,8 @@ def measures(results: Results, shown: dict[str, tuple[str, str]]) -> pd.DataFram
 
     def text(model: str, variant: str, metric: str) -> str:
         found = results.cell(model, variant, metric, shown[metric][1])
-        return "n/a" if found == NOT_RUN and variant == "fairfil" else found
+        cloze = found == NOT_RUN and metric != "similarity"
+        return "n/a" if cloze and variant == "fairfil" else found
 
     rows = {
         (name, variant): [text(model, variant, metric) for metric in shown]
