@@ -77,7 +77,7 @@ def test_planted_effects_get_their_verdicts(planted):
         "DistilBERT, weighted − unweighted": NO,
         **{
             f"{model}, against {rival}": "not run"
-            for model in ("DistilBERT", "BERT")
+            for model in ("DistilBERT", "BERT", "ALBERT")
             for rival in ("fairfil", "auto-debias")
         },
         **{
@@ -89,6 +89,7 @@ def test_planted_effects_get_their_verdicts(planted):
         "DistilBERT, weighted − single-tokens": YES,
         "DistilBERT, weighted − auto-debias": "not run",
         "BERT, weighted − auto-debias": "not run",
+        "ALBERT, weighted − auto-debias": "not run",
         "DistilBERT, loss in GLUE": OPEN,  # one seed
         "BERT, rise in WikiText perplexity": OPEN,
         "ALBERT, rise in WikiText perplexity": "not run",
