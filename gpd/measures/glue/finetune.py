@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from gpd.inputs.glue import Task
 from gpd.models import vector_filter
-from gpd.models.linear import mixed, reroute
+from gpd.models.linear import mixed
 from gpd.models.masked import load_classifier
 from gpd.models.tokens import Tokens
 from gpd.settings import GlueSettings
@@ -71,7 +71,6 @@ class _Classifier:
         self.task, self.settings, self.device = task, settings, device
         self.tokens = Tokens(source)
         self.model = load_classifier(source, len(task.labels) or 1).to(device)
-        reroute(self.model)
 
     def train(self, rows: pd.DataFrame) -> None:
         settings, size = self.settings, self.settings.batch_size
