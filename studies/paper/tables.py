@@ -100,8 +100,8 @@ def measures(results: Results, shown: dict[str, tuple[str, str]]) -> pd.DataFram
 
     def text(model: str, variant: str, metric: str) -> str:
         found = results.cell(model, variant, metric, shown[metric][1])
-        cloze = found == NOT_RUN and metric != "similarity"
-        return "n/a" if cloze and variant == "fairfil" else found
+        applies = variant != "fairfil" or metric == "similarity"
+        return "n/a" if found == NOT_RUN and not applies else found
 
     rows = {
         (name, variant): [text(model, variant, metric) for metric in shown]
