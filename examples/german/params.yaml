@@ -11,4 +11,3 @@ topics:
     pages: [Kunst, Tanz, Mode, Literatur]
 links: {api: "https://de.wikipedia.org/w/api.php"}
 search: {language: de, budget: 8000, words: 200, beam: 6, length: 3, tuples: 6}
-extended: {max_steps: 100}

@@ -8,4 +8,3 @@ topics:
     seeds: [money, banking, wealth, trade]
     pages: [Money, Bank, Wealth]
 search: {budget: 12000, words: 200, beam: 6, length: 3, tuples: 6}
-extended: {max_steps: 100}

@@ -1,1 +1,1 @@
-"""`extended` on each attribute, each model family and each worked example, and its ablation."""
+"""`extended` on each attribute, each model family and each worked example."""
