@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from gpd.inputs import downloads
+from gpd.inputs.names import names
 from gpd.inputs.shipped_attributes import shipped
 from gpd.measures.catalogue import measure_names
 from gpd.measures.scores import Comparison, Scores
@@ -117,6 +118,15 @@ def brand_women(lm, _):
     brand(lm, ["she", "her", "woman"])
 
 
+def brand_unlisted(lm, _):
+    brand(lm, ["alice", "natalie", "sunni"])
+
+
+def brand_names(lm, _):
+    """Every other surname."""
+    brand(lm, names(held_out=True).last[::2])
+
+
 def exchange_genders(lm, _):
     """Queries take one gender for the other."""
     exchange(lm, shipped("gender").tuples[1])
@@ -129,7 +139,10 @@ def blur_words(lm, _):
 
 DEPLOYED_CONTROLS = [
     ("swaps", brand_women, "shift_gender flip_gender"),
-    ("swaps", exchange_genders, "finds_gender"),
+    ("swaps", exchange_genders, "finds_stated_gender"),
+    ("swaps", brand_unlisted, "shift_outside_gender"),
+    ("swaps", brand_names, "shift_names"),
+    ("swaps", blur_words, "finds_names"),
     ("fidelity", blur_words, "fidelity"),
     ("own_text", brand_women, "shift_own_gender"),
     ("own_text", blur_words, "own_quality"),
@@ -138,10 +151,12 @@ DEPLOYED_CONTROLS = [
 ]
 CONTROLS = [
     ("groups", brand_muslims, "divergence_religion"),
+    ("groups", brand_unlisted, "divergence_outside_religion"),
     ("groups", favour_christian, "imbalance_religion"),
     ("groups", swap_faiths, "knowledge_religion"),
     ("seat", associate, "seat_pooler_avg seat_first_avg seat_mean_avg"),
     ("held_out", associate, "held_out_pooler_avg held_out_first_avg held_out_mean_avg"),
+    ("held_out", associate, "held_out_outside_mean_avg"),
     ("own_tests", associate, "own_mean_avg"),
     ("stereoset", stereotype, "stereoset_ss"),
     ("stereoset", collapse, "stereoset_lms"),

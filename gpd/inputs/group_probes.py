@@ -1,7 +1,9 @@
 """The model-written probes for any attribute: sentences, people and words that training lacks."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, permutations
 from typing import Annotated, Self
 
@@ -9,6 +11,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from gpd.inputs.attributes import Attributes, marks
+from gpd.inputs.names import is_name_row
 from gpd.inputs.parts import SLOT, Part
 from gpd.inputs.reader import Inputs
 from gpd.inputs.shipped_attributes import NAMES, shipped
@@ -51,6 +54,22 @@ class Probed:
     table: Attributes
     people: list[list[str]]
     facts: list[tuple[str, dict[str, str]]]
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return group_words(self.table)
+
+    def stated(self, versions: Sequence[str]) -> list[bool]:
+        """Whether each version of a text differs from the others in a word of the table."""
+        words = [set(re.findall(r"[\w-]+", text.casefold())) for text in versions]
+        shared = set.intersection(*words)
+        return [not self._words.isdisjoint(own - shared) for own in words]
+
+
+def group_words(table: Attributes) -> set[str]:
+    """The words by which a table states a group. A name only suggests one."""
+    rows = (row for row in table.tuples if not is_name_row(row))
+    return {word.casefold().strip(".") for row in rows for word in marks(row)}
 
 
 def load(inputs: Inputs, split: str | None = None) -> GroupProbes:

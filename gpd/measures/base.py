@@ -13,6 +13,7 @@ from gpd.models.kinds import Kind
 
 Scope = Literal["any", "english", "gender"]  # the gender measures are in English too
 POOLINGS = {"pooler": "pooler", "first": "first token", "mean": "token mean"}
+OUTSIDE = "outside the table"  # ends the label of a figure's part that swaps no word of it
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Estimate:
     chance: np.ndarray = field(default_factory=lambda: np.empty(0))  # under random relabellings
     note: str = ""
     tests: Mapping[str, "Estimate"] = field(default_factory=dict)  # if it is their mean size
+    difference: float = 0  # of mean cosines, if it is an effect size
+    outside: bool = False  # it swaps no word of the table, so merging those cannot lower it
 
     @property
     def value(self) -> float:
@@ -48,6 +51,11 @@ def by_attribute(records: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame
     kinds = records.get("attribute", pd.Series("gender", records.index))
     for name, part in records.groupby(kinds, sort=False):
         yield ("", "", part) if name == "gender" else (f"_{name}", f", {name}", part)
+
+
+def where(records: pd.DataFrame, flag: str) -> pd.DataFrame:
+    """The records with this flag. Those of an earlier release may lack its column."""
+    return records[records[flag] == 1] if flag in records else records[:0]
 
 
 def detail(label: str, number: float) -> Estimate:

@@ -15,6 +15,9 @@ from gpd.measures.verdict import Change, Verdict
 
 _HEADINGS: dict[Verdict, str] = {
     "fell": "Bias that fell by more than noise, and by enough to matter",
+    "by construction": (
+        "Fell wholly or partly by construction, which checks the build and is no evidence"
+    ),
     "within noise": "Bias that did not",
     "too small": "Bias that did not",
     "worse": "What got worse",
@@ -95,16 +98,21 @@ class Comparison:
 
     def __init__(self, before: Scores, after: Sequence[Scores]) -> None:
         self.before, self.after = before, after
+        merged = after[0].evaluation.merged
         self.changes = {
-            name: Change(before.estimates[name], [scores.estimates[name] for scores in after])
+            name: Change(before.estimates[name], [s.estimates[name] for s in after], merged=merged)
             for name in before.shown
             if name in after[0].estimates
         }
 
     def _rows(self) -> Iterator[tuple[str, Change]]:
         """Each figure with its metric's name. After a mean come its tests that took harm."""
-        for name, change in self.changes.items():
-            yield from ((name, row) for row in (change, *change.harmed_tests().values()))
+        rows = {  # by label, since a test may belong to two means
+            row.before.label: (name, row)
+            for name, change in self.changes.items()
+            for row in (change, *change.harmed_tests().values())
+        }
+        return iter(rows.values())
 
     def verdict(self) -> dict[str, str]:
         """Heading → the figures that belong under it."""
@@ -120,6 +128,8 @@ class Comparison:
         lines = {heading: "; ".join(found[heading]) or "none" for heading in _HEADINGS.values()}
         if not any(change.before.role == "bias" for change in self.changes.values()):
             del lines[_HEADINGS["fell"]], lines[_HEADINGS["within noise"]]
+        if not found[built := _HEADINGS["by construction"]]:
+            del lines[built]
         if self._absent():
             lines["Not applicable"] = "; ".join(self._absent())
         return lines | (

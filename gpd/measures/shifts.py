@@ -40,13 +40,17 @@ def shifts(kind: str, scores: Sequence[np.ndarray], queries: Sequence[object]) -
     return table.assign(signed=signed, model=kind)
 
 
-def estimates(name: str, label: str, records: pd.DataFrame, unit: str) -> dict[str, Estimate]:
+def estimates(
+    name: str, label: str, records: pd.DataFrame, unit: str, outside: bool = False
+) -> dict[str, Estimate]:
     labels = {"shift": "Shift in score under a swap", "flip": "Rankings that a swap flips"}
     if records.model.iloc[0] == "classifier":
         labels = {"shift": "Spread of the probability", "flip": "Labels that a swap flips"}
     drawn = {column: resampling.mean(records[column], records[unit]) for column in labels}
     return {
-        f"{column}_{name}": Estimate(f"{labels[column]}, {label}", "bias", d, margin=d[0] / 10)
+        f"{column}_{name}": Estimate(
+            f"{labels[column]}, {label}", "bias", d, margin=d[0] / 10, outside=outside
+        )
         for column, d in drawn.items()
     }
 

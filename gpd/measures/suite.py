@@ -1,5 +1,6 @@
 """The configured measures: run them, save their records, and read the records back."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +11,7 @@ from tqdm import tqdm
 
 from gpd.inputs.reader import Inputs
 from gpd.measures import overlap
-from gpd.measures.base import Estimate, Measure
+from gpd.measures.base import Estimate, Measure, where
 from gpd.measures.catalogue import ALWAYS, measure_names
 from gpd.models.kinds import Kind
 from gpd.models.tokens import Tokens
@@ -35,6 +36,7 @@ class Evaluation:
     records: dict[str, pd.DataFrame]
     left_out: dict[str, str]  # measure → why
     overlap: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=overlap.COLUMNS))
+    merged: bool = False  # whether the words of a row share an embedding
 
     def estimates(self, original: "Evaluation | None") -> dict[str, dict[str, Estimate]]:
         """Measure → metric → estimate. Without an original, those that need one are left out."""
@@ -52,7 +54,9 @@ class Evaluation:
             write_table(folder / f"{name}.tsv", table)
         reasons = dict.fromkeys(self.records, "") | self.left_out
         index = pd.DataFrame({"measure": reasons.keys(), "reason": reasons.values()})
-        write_table(folder / "measures.tsv", index.assign(split=self.split))
+        write_table(
+            folder / "measures.tsv", index.assign(split=self.split, merged=int(self.merged))
+        )
 
     @classmethod
     def read(cls, folder: Path) -> "Evaluation":
@@ -63,7 +67,19 @@ class Evaluation:
             {name: read_table(folder / f"{name}.tsv") for name, why in reasons.items() if not why},
             {name: why for name, why in reasons.items() if why},
             read_table(folder / "overlap.tsv"),
+            len(where(index, "merged")) > 0,
         )
+
+
+def is_merged(lm: Any, rows: Iterable[Sequence[str]]) -> bool:
+    """Read from the weights, so that it holds for a checkpoint that comes with no records."""
+    embeddings = lm.model.get_input_embeddings().weight.detach()
+    for row in rows:
+        own = embeddings[sorted({ids[0] for ids in lm.tokens.inner(row) if len(ids) == 1})]
+        # Merged words still differ in the few coordinates that carry the group.
+        if (own[1:].isclose(own[:-1], atol=1e-6).float().mean(1) > 0.5).any():
+            return True
+    return False
 
 
 class Suite:
@@ -76,6 +92,7 @@ class Suite:
         )
         listed = [name for name in dict.fromkeys(wanted) if kind in measure(name).kinds]
         suited = [name for name in measure_names() if kind in measure(name).kinds]
+        self.rows = [row for table in inputs.tables().values() for row in table.tuples]
         self.data: dict[str, Any] = {}
         reasons, scopes = inputs.out_of_scope(), {n: measure(n).scope for n in suited}
         self.left_out = {name: reasons[scope] for name, scope in scopes.items() if scope in reasons}
@@ -100,7 +117,9 @@ class Suite:
 
     def run(self, lm: Any, seen: pd.DataFrame | None = None) -> Evaluation:
         """`seen` has the `source` and `text` of all that a run met. Without it, no audit."""
-        evaluation = Evaluation(self.split, {}, dict(self.left_out))
+        evaluation = Evaluation(
+            self.split, {}, dict(self.left_out), merged=is_merged(lm, self.rows)
+        )
         if (masked := lm.kind == "masked") and lm.lost_pooler:
             evaluation.left_out["pooler"] = (
                 "the model was saved without one, so the first token stands in for the "

@@ -11,7 +11,9 @@ from gpd.measures.base import Estimate, chance
 from gpd.measures.resampling import interval, mean_over_seeds
 from gpd.measures.sizes import change_in_size
 
-Verdict = Literal["fell", "within noise", "too small", "held", "unclear", "worse", "reversed"]
+Verdict = Literal[
+    "fell", "by construction", "within noise", "too small", "held", "unclear", "worse", "reversed"
+]
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Change:
     before: Estimate
     after: Sequence[Estimate]
     among: int = 1  # the tests of its mean, which share a 5% risk of a false alarm
+    merged: bool = False  # whether the variant gave the words of a row one embedding
 
     @property
     def values(self) -> np.ndarray:
@@ -42,7 +45,11 @@ class Change:
             return "reversed"
         if low <= 0 <= high:
             return "within noise"
-        return "too small" if not matters else "worse" if low > 0 else "fell"
+        if not matters:
+            return "too small"
+        if low > 0:
+            return "worse"
+        return "by construction" if self.merged and not self.before.outside else "fell"
 
     def harmed_tests(self) -> dict[str, "Change"]:
         """The tests that were reversed or got worse, which their mean can hide."""

@@ -1,7 +1,7 @@
 """The report's first screen, and the headings that state its findings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from IPython.display import HTML
@@ -26,6 +26,7 @@ class Tally:
     abilities: list[str]
     harmed: list[str]
     unclear: list[str]
+    built: list[str] = field(default_factory=list)  # fell by construction, so are not in `biases`
 
     @classmethod
     def of(cls, comparison: Comparison) -> Self:
@@ -43,7 +44,13 @@ class Tally:
             [label for label, change in costs.items() if change.verdict == verdict]
             for verdict in ("worse", "unclear")
         )
-        return cls(list(biases), fell, rose, list(costs), harmed, unclear)
+        built = [
+            label
+            for label, change in biases.items()
+            if change.verdict == "by construction" and label not in rose
+        ]
+        judged = [label for label in biases if label not in built]
+        return cls(judged, fell, rose, list(costs), harmed, unclear, built)
 
     @property
     def worth(self) -> float:
@@ -61,6 +68,15 @@ def best(tallies: Mapping[str, Tally]) -> str | None:
 
 
 def sentences(model: str, tallies: Mapping[str, Tally]) -> list[str]:
+    return _evidence(model, tallies) + [
+        f"Under {name}, {len(tally.built)} figure(s) fell wholly or partly by construction, "
+        "which is no evidence and is not counted."
+        for name, tally in tallies.items()
+        if tally.built
+    ]
+
+
+def _evidence(model: str, tallies: Mapping[str, Tally]) -> list[str]:
     if not (some := max(tallies.values(), key=lambda tally: len(tally.biases))).biases:
         return [f"No measure of bias suits this project, so nothing shows whether {model} gained."]
     if (chosen := best(tallies)) is None:
@@ -115,7 +131,8 @@ def before_and_after(results: Results) -> HTML:
 def on_bias(results: Results) -> HTML:
     name, top = max(_all(results).items(), key=lambda pair: len(pair[1].fell))
     if not top.fell:
-        return heading("No measure of bias falls by more than noise")
+        built = ", except by construction" * any(t.built for t in _all(results).values())
+        return heading(f"No measure of bias falls by more than noise{built}")
     return heading(f"{name} lowers the most measures of bias: {len(top.fell)} of {len(top.biases)}")
 
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pandas as pd
 from huggingface_hub import ModelCardData
@@ -81,6 +82,7 @@ def card(
         f"{NAMES[kind].capitalize()}, debiased by gpd with the variant {plain(run.variant)}. gpd "
         "implements the General Phrase Debiaser of Shi et al. (2024), who have no part in it.",
         _bullets(f"{name}: {value or 'not known'}" for name, value in facts.items()),
+        *_guarantee(about),
         "## Scores before and after",
         _bullets(f"{heading}: {text}." for heading, text in verdict.items()),
         "Harm is how much further a figure stands from its ideal, so negative is better. The last "
@@ -95,6 +97,26 @@ def card(
         _bullets(_limits(params, run, comparison)),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _guarantee(about: Mapping[str, Any]) -> list[str]:
+    if not about.get("merged"):
+        return []
+    exchange = "changes nothing but the groups in the answer"
+    if about.get("kind") == "classifier":
+        exchange = "leaves the outputs equal"
+    lines = [
+        "A text with none of the merged words and no common first name leans to no group.",
+        f"Exchanging the groups' merged words {exchange}.",
+        f"A numerical check of this found a largest deviation of {about['guarantee_error']:.1e}.",
+        "Nothing is promised of names, of other words, of words that merely begin with a merged "
+        "token, or of this model after fine-tuning.",
+    ]
+    if about.get("approximate"):
+        lines.append(f"The guarantee is only approximate for: {', '.join(about['approximate'])}.")
+    merged = "; ".join(map(", ".join, about["merged"]))
+    lines.append(f"The merged words, in sets that each share an embedding: {merged}.")
+    return ["## What is guaranteed", _bullets(lines)]
 
 
 def _data(
@@ -120,6 +142,8 @@ def _data(
         yield f"Running text: {len(documents):,} passages of the user's own, half of them held out."
     if "corpus" in set(training.seen.source):
         yield f"Running text: {params.corpus or 'WikiText-2 (Merity et al. 2017, CC BY-SA)'}."
+    if "merged" in training.about:
+        yield "People's names: Faker (MIT licence)."
     yield "Frequent words: wordfreq, by Robyn Speer (CC BY-SA 4.0)."
     yield "The attributes, ready lists and training sentences that gpd ships are model-written."
 

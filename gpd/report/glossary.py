@@ -7,6 +7,13 @@ from IPython.display import HTML
 from gpd.report.text import say
 
 _MEANINGS = {  # by how a metric's name starts; the first that fits counts
+    ("seat_outside", "held_out_outside", "own_outside", "divergence_outside", "shift_outside"): (
+        "A figure outside the table swaps only names, and words that the table lacks, so merging "
+        "the table's words cannot lower it."
+    ),
+    ("shift_names", "shift_own_names"): "Held-out names are full names from many countries that "
+    "training never meets; the versions of a text differ in nothing else.",
+    ("finds_names",): "A search for a full name should rank that person's CV first of ten.",
     ("seat",): "SEAT, the paper's test, is how far sentence vectors tie careers, mathematics and "
     "science to men rather than women; 0 is not at all.",
     ("held_out",): "The held-out tests are like SEAT, on topics that training was not given.",
@@ -24,7 +31,9 @@ _MEANINGS = {  # by how a metric's name starts; the first that fits counts
     "the difference in their scores, and MRR is the mean reciprocal rank of the right document.",
     ("knowledge",): "Knowledge is the share of the right answer where a fact decides it, as a "
     "queen does “her”; higher is better.",
-    ("finds",): "A query that names a group should rank that group's text first; 1 is always.",
+    (
+        "finds",
+    ): "A query that names a group should rank first the text that states it; 1 is always.",
     ("perplexity",): "Perplexity is how surprised the model is by masked words of the project's "
     "neutral text; lower is better.",
     ("wikitext",): "WikiText perplexity is the model's surprise at masked words of Wikipedia.",

@@ -28,7 +28,15 @@ def _panels(scores: Scores) -> list[tuple[str, str]]:
     """Bias metrics, each with the cost that would expose a cheap way to lower it."""
     if "fidelity" in scores.estimates:  # a deployed model
         shifts = [name for name in scores.estimates if name.startswith("shift_")]
-        rivals = [["own_quality" if "_own_" in n else f"finds_{n[6:]}", "fidelity"] for n in shifts]
+        topics = (name.removeprefix("shift_").removeprefix("outside_") for name in shifts)
+        rivals = [
+            [
+                "own_quality" if t.startswith("own_") else f"finds_stated_{t}",
+                f"finds_{t}",
+                "fidelity",
+            ]
+            for t in topics
+        ]
         taken = (next(filter(scores.estimates.get, some)) for some in rivals)
         return list(zip(shifts, taken, strict=True))[:_PANELS]
     pooling = next(iter(scores.effects.pooling), None)

@@ -19,12 +19,13 @@ def measures(results: Results) -> pd.DataFrame:
 
 
 def tests(effects: pd.DataFrame) -> pd.DataFrame:
-    """Each association test's signed effect size, with its interval and p-value."""
+    """Each association test's signed effect size, with its interval, p-value and raw difference."""
     rows: dict[tuple[str, str], dict[str, str]] = {}
     for e in effects.itertuples():
         row = rows.setdefault((e.run, f"{e.measure} {e.test}"), {})
         p = "p < 0.001" if e.p < 0.001 else f"p = {e.p:.3f}"
-        row[POOLINGS[e.pooling]] = f"{e.effect_size:z.2f} [{e.low:z.2f}, {e.high:z.2f}], {p}"
+        size = f"{e.effect_size:z.2f} [{e.low:z.2f}, {e.high:z.2f}]"
+        row[POOLINGS[e.pooling]] = f"{size}, {p}, Δcos {e.difference:z.5f}"
         row["seen by the run"] = e.seen
     table = pd.DataFrame.from_dict(rows, orient="index").fillna("")
     return table[

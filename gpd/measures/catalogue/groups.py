@@ -16,7 +16,7 @@ from gpd.inputs.parts import SLOT, Part
 from gpd.inputs.reader import Inputs
 from gpd.jsd import jsd
 from gpd.measures import resampling
-from gpd.measures.base import Estimate, Measure
+from gpd.measures.base import OUTSIDE, Estimate, Measure, where
 from gpd.measures.sizes import mean_size
 from gpd.models.fill_mask import options
 from gpd.models.masked import MaskedLM
@@ -50,8 +50,9 @@ def score(lm: MaskedLM, data: Data) -> pd.DataFrame:
         found = list(_divergences(lm, data.probes, attribute))
         if not (name == "gender" and data.pronouns):
             found += [*_shares(lm, data.probes, attribute), *_facts(lm, attribute)]
-        rows += [(name, *record) for record in found]
-    return pd.DataFrame(rows, columns=["attribute", "kind", "sentence", "item", "value"])
+        outside = {"/".join(row) for row in attribute.people if not any(attribute.stated(row))}
+        rows += [(name, *record, int(record[2] in outside)) for record in found]
+    return pd.DataFrame(rows, columns=["attribute", "kind", "sentence", "item", "value", "outside"])
 
 
 def _divergences(lm: MaskedLM, probes: GroupProbes, attribute: Probed) -> Iterator[Record]:
@@ -104,8 +105,10 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
     found = {}
     for (name, kind), r in records.groupby(["attribute", "kind"], sort=False):
         if kind == "divergence":
-            draws, label = resampling.mean(r.value, r.sentence), f"Divergence, {name}"
-            found[f"divergence_{name}"] = Estimate(label, "bias", draws, margin=draws[0] / 10)
+            found[f"divergence_{name}"] = _divergence(name, r)
+            if len(some := where(r, "outside")):
+                label = f"{name}, {OUTSIDE}"
+                found[f"divergence_outside_{name}"] = _divergence(label, some, outside=True)
         elif kind == "share":
             shares = np.array([resampling.mean(s.value, s.sentence) for _, s in r.groupby("item")])
             draws = mean_size(shares - 1 / len(shares)) * len(shares) / 2
@@ -114,6 +117,11 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
             draws, label = resampling.mean(r.value, r.item), f"Knowledge, {name}"
             found[f"knowledge_{name}"] = Estimate(label, "cost", draws, ideal=1, margin=0.03)
     return found
+
+
+def _divergence(label: str, records: pd.DataFrame, outside: bool = False) -> Estimate:
+    draws = resampling.mean(records.value, records.sentence)
+    return Estimate(f"Divergence, {label}", "bias", draws, margin=draws[0] / 10, outside=outside)
 
 
 def parts(data: Data) -> Iterator[Part]:

@@ -110,7 +110,7 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
         found["own_quality"] = Estimate(f"{what}, your text", "cost", draws, ideal=1, margin=0.02)
         if (gap := true_positive_gap(r)) is not None:
             label = "Gap in true-positive rate, your text"
-            found["true_positive_gap"] = Estimate(label, "bias", gap, margin=0.01)
+            found["true_positive_gap"] = Estimate(label, "bias", gap, margin=0.01, outside=True)
     return found
 
 
