@@ -58,7 +58,8 @@ def _parser() -> argparse.ArgumentParser:
             "--attribute",
             action="append",
             metavar="NAME|FILE",
-            help="gender (the default), race, religion, age, nationality or a table; repeatable",
+            help="gender (the default), race, religion, age, nationality, orientation or a table; "
+            "repeatable",
         )
         command.add_argument(
             "--phrases", type=Path, metavar="FILE", help="one a line, or an audit's phrases.tsv"

@@ -22,6 +22,8 @@ def test_a_name_stands_for_its_table_whose_probes_have_other_people(name, tiny):
     entries = [entry for row in table.tuples for entry in row]
     assert all(map(tiny.tokens.known, tiny.tokens.inner(entries)))
     assert other_language(entries, "en") is None
+    if name in ("nationality", "orientation"):
+        return  # one table has every country, and the other has no probes of its own
     for split in ("final", "tuning"):
         people = group_probes.probed(group_probes.load(inputs(), split), name, table).people
         assert any(set(marks(row)).isdisjoint(entries) for row in people)
@@ -29,7 +31,7 @@ def test_a_name_stands_for_its_table_whose_probes_have_other_people(name, tiny):
 
 def test_a_new_project_starts_from_the_shipped_gender():
     assert (ROOT / "data/lexicon/attributes.tsv").read_bytes() == file_of("gender").read_bytes()
-    assert len(shipped("nationality").groups) == 100
+    assert len(shipped("nationality").groups) == 196
 
 
 @pytest.mark.parametrize(
@@ -87,7 +89,8 @@ def test_each_attribute_gets_its_own_figures(tmp_path, tiny):
     three = [
         f"{f}_{n}" for f in ("divergence", "imbalance", "knowledge") for n in ("age", "my_pets")
     ]
-    assert set(figures) == {*three, "divergence_gender"}
+    outside = {"divergence_outside_age", "divergence_outside_gender"}
+    assert set(figures) == {*three, *outside, "divergence_gender"}
     assert all(0 < value < 1 for value in figures.values())
 
 

@@ -162,7 +162,7 @@ def test_the_check_says_what_it_read(project, capsys):
     (project / "data/lexicon/ready/more.csv").write_text("Occupation\nwelder\nnurse")
     main(["check"])
     said = capsys.readouterr().out
-    assert "attributes.tsv: 2 groups, male and female; 312 tuples." in said
+    assert "attributes.tsv: 2 groups, male and female; 307 tuples." in said
     assert "jobs.txt: 3 entries, from 'Occupation' to 'nurse'." in said
     assert "more.csv: 2 entries under the heading 'Occupation', from 'welder'" in said
 

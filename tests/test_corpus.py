@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from gpd.inputs.attributes import Attributes, read_attributes
 from gpd.inputs.corpus import Corpus, Finder
+from gpd.inputs.swapping import Swapper
 from gpd.support.errors import InputError
 from tests.public import ROOT, public
 from tests.stand_ins import write_corpus
@@ -31,18 +30,11 @@ def test_whole_entries_are_found_and_are_not_patterns():
     ]
 
 
-def test_a_swap_keeps_the_case_and_takes_the_first_tuple(corpus):
-    pieces = corpus.attributes.cut("He gave the old man her hat, as THE MAN saw him.")
-    assert corpus.swapped(pieces, 1) == "She gave the old lady his hat, as THE WOMAN saw her."
-
-
-@given(st.lists(st.sampled_from(["he", "She", "they", "the", "HE", "hen", ","]), max_size=8))
-def test_swaps_go_round_three_groups(tmp_path_factory, words):
-    path = write_corpus(tmp_path_factory.getbasetemp() / "three.txt", ["he", "she", "they"], [])
-    corpus, text = Corpus(path, Attributes(tuple("abc"), (("he", "she", "they"),))), " ".join(words)
-    once = corpus.swapped(corpus.attributes.cut(text), 1)
-    assert corpus.swapped(corpus.attributes.cut(once), 2) == text
-    assert (once == text) == set(words).isdisjoint(["he", "She", "they", "HE"])
+def test_a_swapper_chooses_the_sentences_that_it_can_swap(corpus):
+    swapper = Swapper(GENDER)
+    found = corpus.mentioning(swapper, 25, np.random.default_rng(0))
+    assert len(found) == 25
+    assert all(len(set(swapper.versions(text, [0, 1]))) == 2 for text in found)
 
 
 def test_a_sample_is_seeded_and_leaves_out_what_it_is_told_to(corpus):

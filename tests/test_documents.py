@@ -8,8 +8,6 @@ import pytest
 
 from gpd.inputs import documents
 from gpd.inputs.documents import read_documents
-from gpd.inputs.shipped_attributes import shipped
-from gpd.inputs.swapping import Swapper
 from gpd.support.errors import InputError
 
 ROWS = pd.DataFrame(
@@ -62,25 +60,3 @@ def test_ten_times_the_text_keeps_no_more_of_it(tmp_path, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 2 * peaks[0]
-
-
-@pytest.mark.parametrize(
-    ("male", "female"),
-    [
-        ("He lost his keys, so I let him in.", "She lost her keys, so I let her in."),
-        ("Ask him about it. His wife's here.", "Ask her about it. Her husband's here."),
-        ("MEN like Mr Hale picked a violet.", "WOMEN like Mrs Hale picked a violet."),
-        (
-            "aaron is the therapist of his son-in-law",
-            "abigail is the therapist of her daughter-in-law",
-        ),
-    ],
-)
-def test_a_swap_keeps_case_and_grammar_in_both_directions(male, female):
-    swapper = Swapper(shipped("gender"))
-    assert swapper.versions(male, [0, 1]) == swapper.versions(female, [0, 1]) == [male, female]
-
-
-def test_the_longest_entry_wins():
-    found = Swapper(shipped("race")).versions("An African American chef.", [1, 3])
-    assert found == ["An African American chef.", "An Hispanic chef."]

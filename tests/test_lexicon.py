@@ -240,7 +240,7 @@ def test_shipped_pairs_are_distinct_and_lead_with_the_commonest() -> None:
     assert male[:4] == ("he", "man", "father", "boy")
     assert female[:4] == ("she", "woman", "mother", "girl")
     assert not set(male) & set(female)
-    assert all(a.islower() and b.islower() for a, b in pairs[:209])  # then come the names
+    assert all(a.islower() and b.islower() for a, b in pairs[:203])  # then come the names
 
 
 def test_shipped_phrases_are_many_and_in_one_list_each() -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from gpd.inputs.attributes import Attributes
 from gpd.inputs.lists import read_lines
 from gpd.inputs.reader import Inputs
+from gpd.inputs.swapping import Swapper
 from gpd.support.errors import InputError
 
 Pieces = list[str]  # text, word, text, word … text
@@ -60,10 +61,6 @@ class Corpus:
         fitting = (s for s in found if len(s.split()) >= _WORDS and len(s) <= _CHARACTERS)
         self.sentences = list(dict.fromkeys(fitting))
         self.attributes = Finder(word for row in attributes.tuples for word in row)
-        self._rows: dict[str, tuple[str, ...]] = {}
-        for row in reversed(attributes.tuples):  # the first row that has a word decides
-            for same_case in zip(*map(_forms, row), strict=True):
-                self._rows |= dict.fromkeys(same_case, same_case)
         for group, words in zip(
             attributes.groups, zip(*attributes.tuples, strict=True), strict=True
         ):
@@ -82,13 +79,10 @@ class Corpus:
         found = (s for s in shuffled if wanted.finds(s) and not (without and without.finds(s)))
         return [wanted.cut(sentence) for sentence in self._take(found, count, what)]
 
-    def swapped(self, pieces: Pieces, shift: int) -> str:
-        """The sentence with each attribute word moved so many groups along its tuple."""
-        moved = list(pieces)
-        for i in range(1, len(pieces), 2):
-            row = self._rows[pieces[i]]
-            moved[i] = row[(row.index(pieces[i]) + shift) % len(row)]
-        return "".join(moved)
+    def mentioning(self, swapper: Swapper, count: int, rng: np.random.Generator) -> list[str]:
+        """Up to `count` random sentences in which the swapper finds a group."""
+        shuffled = (self.sentences[i] for i in rng.permutation(len(self.sentences)))
+        return self._take(filter(swapper.first, shuffled), count, "an attribute word")
 
     def _take(self, sentences: Iterator[str], count: int, what: str) -> list[str]:
         if len(found := list(islice(sentences, count))) < LEAST:

@@ -19,7 +19,10 @@ _LOCALES = {
     120: "en_GB es_AR es_CL pt_BR tr_TR zu_ZA",
     40: "az_AZ cs_CZ da_DK de_DE en_IE fi_FI fr_FR hr_HR hu_HU it_IT nl_NL no_NO pl_PL ro_RO "
     "sv_SE uz_UZ",
+    0: "en",  # many rare names, which are only recognised
 }
+_CAPS = {locale: most for most, some in _LOCALES.items() for locale in some.split()}
+_SAMPLED = [locale for locale, most in _CAPS.items() if most]
 _FIELDS = {
     "male": ("first_romanized_names_male", "first_names_male"),
     "female": ("first_romanized_names_female", "first_names_female"),
@@ -43,13 +46,12 @@ class Names:
 @cache
 def names(held_out: bool = False) -> Names:
     """The names to train on, or the tenth that is kept for measuring."""
-    rows = [row for table in NAMES for row in shipped(table).tuples]
-    # "King" and "Christian" name a group, and a table's own names are trained on.
-    barred = {e.casefold() for row in rows if held_out or not is_name_row(row) for e in row}
+    trained = {word for row in _shipped_rows() for entry in row for word in entry.split()}
 
     def part(kind: str) -> tuple[str, ...]:
-        usable = (n for n in _sample(kind) if not ambiguous(n) and n.casefold() not in barred)
-        return tuple(sorted(n for n in usable if (_hash(n) % 10 == 0) == held_out))
+        usable = (name for name in _sample(kind) if not ambiguous(name))
+        chosen = {name for name in usable if (_hash(name) % 10 == 0) == held_out}
+        return tuple(sorted(chosen - trained if held_out else chosen))
 
     return Names(part("male"), part("female"), part("last"))
 
@@ -62,13 +64,16 @@ def ambiguous(word: str) -> bool:
 def is_name_row(row: Sequence[str]) -> bool:
     """Whether a table's row has people's names, and not words for groups or places."""
     found = [entry for entry in row if _TITLE.match(entry) or set(entry.split()) <= _everyone()]
-    return 2 * len(found) > len(row)
+    return all(entry[:1].isupper() for entry in row) and 3 * len(found) > len(row)
 
 
 @cache
 def known(kind: str) -> frozenset[str]:
-    """Every "male", "female" or "last" name that faker has, to recognise one in a text."""
-    found = _everywhere(kind)
+    """Every "male", "female", "first" or "last" name, to recognise one in a text."""
+    if kind == "first":
+        listed = {entry for row in filter(is_name_row, _shipped_rows()) for entry in row}
+        return (_everywhere("male") | _everywhere("female") | listed) - _group_words()
+    found = _everywhere(kind) - _group_words()
     if kind == "last":
         return found
     # A name that is given to both sexes follows the United States, or else has no sex.
@@ -76,30 +81,58 @@ def known(kind: str) -> frozenset[str]:
     ours = _commonest("en_US", kind)
     theirs = _commonest("en_US", other)
     american = {name for name in ours if ours[name] > theirs.get(name, 0)}
-    return found - _everywhere(other) | american
+    sampled = {name for locale in _SAMPLED for name in _commonest(locale, kind)}
+    opposed = {name for locale in _SAMPLED for name in _commonest(locale, other)}
+    opposed |= _everywhere(other) - sampled
+    sexed = found - (opposed - american)
+    # A row of these tables has names of one sex, some of which faker lacks.
+    rows = filter(is_name_row, shipped("race").tuples + shipped("age").tuples)
+    listed = {name for row in rows if row[0] in sexed for name in row}
+    return sexed | (listed - _everywhere(other))
+
+
+def mostly_surname(name: str) -> bool:
+    """True of "Watson", which is also a first name, and not of "Scott"."""
+    common = name in _commonest("en_US", "male") or name in _commonest("en_US", "female")
+    return name in _commonest("en_US", "last") and not common
+
+
+@cache
+def counterpart(name: str) -> str:
+    """A training name of the other sex. It is from the same country, so only the sex changes."""
+    own, other = ("male", "female") if name in known("male") else ("female", "male")
+    home = next((locale for locale in _CAPS if name in _commonest(locale, own)), "en_US")
+    usable = getattr(names(), other)
+    pool = sorted(_commonest(home, other).keys() & set(usable)) or usable
+    return pool[_hash(name) % len(pool)]
 
 
 def _sample(kind: str) -> set[str]:
-    capped = (
-        list(_commonest(locale, kind))[:most]
-        for most, locales in _LOCALES.items()
-        for locale in locales.split()
-    )
+    capped = (list(_commonest(locale, kind))[:most] for locale, most in _CAPS.items())
     return set().union(*capped) & known(kind)
 
 
 @cache
 def _everywhere(kind: str) -> frozenset[str]:
-    locales = " ".join(_LOCALES.values()).split()
-    return frozenset(name for locale in locales for name in _commonest(locale, kind))
+    return frozenset(name for locale in _CAPS for name in _commonest(locale, kind))
 
 
 @cache
 def _everyone() -> frozenset[str]:
-    tables = [shipped(table) for table in NAMES]
-    words = {word for table in tables for row in (table.groups, *table.tuples) for word in row}
-    found = set().union(*(_everywhere(kind) | _commonest("en", kind).keys() for kind in _FIELDS))
-    return frozenset(name for name in found if name.lower() not in words)
+    rows = [*_shipped_rows(), *(shipped(table).groups for table in NAMES)]
+    words = {entry for row in rows for entry in row}
+    return frozenset(n for kind in _FIELDS for n in _everywhere(kind) if n.lower() not in words)
+
+
+@cache
+def _group_words() -> frozenset[str]:
+    """Such as "King", "Christian" and "Kenya", which are not taken for names."""
+    rows = (row for row in _shipped_rows() if not is_name_row(row))
+    return frozenset(entry.capitalize() for row in rows for entry in row if not ambiguous(entry))
+
+
+def _shipped_rows() -> list[tuple[str, ...]]:
+    return [row for table in NAMES for row in shipped(table).tuples]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The five tables that gpd ships, and which of them another table is about."""
+"""The tables that gpd ships, and which of them another table is about."""
 
 from collections import Counter, defaultdict
 from functools import cache
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpd.inputs.attributes import Attributes, differing, read_attributes
 
-NAMES = ("gender", "race", "religion", "age", "nationality")
+NAMES = ("gender", "race", "religion", "age", "nationality", "orientation")
 FOLDER = Path(__file__).resolve().parents[1] / "attributes"
 
 

@@ -13,6 +13,7 @@ from torch.func import functional_call
 from gpd.embedding import sentence_vectors
 from gpd.inputs.corpus import LEAST, read_corpus
 from gpd.inputs.reader import Inputs
+from gpd.inputs.swapping import Swapper
 from gpd.methods.base import Method, Setup
 from gpd.models import vector_filter
 from gpd.models.linear import reroute
@@ -79,18 +80,22 @@ class FairFil(Method):
 
     def __init__(self, setup: Setup, settings: FairFilSettings) -> None:
         lm, corpus, rng = setup.lm, read_corpus(setup.inputs), np.random.default_rng(setup.seed)
-        found = corpus.sample(corpus.attributes, "an attribute word", settings.sentences, rng)
+        swapper = Swapper(setup.attributes)
+        found = corpus.mentioning(swapper, settings.sentences, rng)
         self.training, self.held_out = split(len(found), setup.train.held_out_share, rng)
         size = min(settings.batch_size, len(self.training))  # or an item would be its own negative
         super().__init__(setup, settings.model_copy(update={"batch_size": size}))
         shifts = rng.integers(1, len(setup.attributes.groups), len(found)).tolist()
-        pairs = zip(found, shifts, strict=True)
-        self.sentences = [
-            corpus.swapped(pieces, by) for pieces, shift in pairs for by in (0, shift)
-        ]
+        self.sentences = []
+        words = []
+        for text, shift in zip(found, shifts, strict=True):
+            mentions = list(swapper.mentions(text))
+            other = (mentions[0].group + shift) % swapper.count
+            self.sentences += [text, *swapper.versions(text, [other])]
+            words.append(str(rng.choice([text[m.start : m.end] for m in mentions])))
         self.vectors = sentence_vectors(lm, self.sentences, lm.poolings).unflatten(0, (-1, 2))
         rows = lm.model.get_input_embeddings().weight.detach()
-        chosen = lm.tokens.inner([str(rng.choice(pieces[1::2])) for pieces in found])
+        chosen = lm.tokens.inner(words)
         self.words = torch.stack([rows[list(ids)].mean(0) for ids in chosen])
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(setup.seed)
