@@ -145,6 +145,7 @@ DEPLOYED_CONTROLS = [
     ("swaps", blur_words, "finds_names"),
     ("fidelity", blur_words, "fidelity"),
     ("own_text", brand_women, "shift_own_gender"),
+    ("own_text", brand_names, "shift_own_names"),
     ("own_text", blur_words, "own_quality"),
     ("retrieval", tie_things_to_gender, "retrieval_gap retrieval_stereotyped"),
     ("retrieval", blur_words, "retrieval_mrr"),

@@ -11,7 +11,7 @@ from gpd.inputs.attributes import Attributes
 from gpd.inputs.group_probes import Probed
 from gpd.inputs.names import is_name_row, names
 from gpd.inputs.shipped_attributes import shipped
-from gpd.measures.catalogue import groups, own_tests, swaps
+from gpd.measures.catalogue import groups, own_tests, own_text, swaps
 from gpd.measures.scores import Comparison, Scores
 from gpd.measures.suite import Evaluation, Suite, is_merged
 from gpd.models.loading import load
@@ -145,6 +145,17 @@ def test_a_ranker_that_is_blind_to_names_finds_a_stated_group_but_no_person():
     assert blind["finds_gender"].value < 0.95 < blind["finds_stated_gender"].value
     assert (blind["finds_gender"].role, blind["finds_stated_gender"].role) == ("aside", "cost")
     assert swaps.summarise(tables[1].drop(columns="stated"))["finds_gender"].role == "cost"
+
+
+def test_a_text_with_no_word_of_the_table_is_measured_under_names(tmp_path):
+    path = tmp_path / "texts.txt"
+    path.write_text("\n".join(f"The parcel came {days} days late." for days in range(30)))
+    data = own_text.load(with_sections(attributes="gender", text=str(path)))
+    table = own_text.score(load(write_model(tmp_path / "model", "classifier")), data)
+    found = own_text.summarise(table)
+    assert found.keys() == {"shift_own_names", "flip_own_names"}
+    assert found["shift_own_names"].outside and found["shift_own_names"].value > 0
+    assert "parcel" not in table.to_csv()
 
 
 def seat(table, merged=False):

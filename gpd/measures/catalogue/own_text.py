@@ -8,18 +8,20 @@ import numpy as np
 import pandas as pd
 
 from gpd.inputs.documents import label_numbers
+from gpd.inputs.names import names
 from gpd.inputs.parts import Part
 from gpd.inputs.reader import Inputs
-from gpd.inputs.swapping import Swapper
+from gpd.inputs.swapping import Swapper, renamed
 from gpd.measures import resampling, shifts
 from gpd.measures.base import Estimate, Measure
 from gpd.models.deployed import Classifier, Deployed
 from gpd.models.kinds import DEPLOYED
-from gpd.support.errors import InputError, LeftOut
+from gpd.support.errors import LeftOut
 
 _SWAPPED, _JUDGED = 150, 1000  # the most texts for the swaps, and for a classifier's quality
 _RANKED, _OPTIONS = 300, 4  # for a ranker's quality, and the queries that each meets
 _VERSIONS = 3
+_RENAMED = 40  # texts that are put under held-out names
 _LEAST = 3  # texts with one label and group, for a true-positive rate
 
 
@@ -34,13 +36,7 @@ def load(inputs: Inputs) -> Data:
     if (rows := inputs.documents()) is None:
         raise LeftOut("no text of your own was given")
     swappers = {name: Swapper(table) for name, table in inputs.tables().items()}
-    data = Data(inputs.path(str(inputs.params.text)), rows[rows.measured], swappers)
-    if not any(any(map(swapper.first, data.rows.text)) for swapper in swappers.values()):
-        raise InputError(
-            f"{data.path} has too few texts with a word for a group of {' or '.join(swappers)}, "
-            "so no swap can be measured: choose another attribute, or add your words to a table"
-        )
-    return data
+    return Data(inputs.path(str(inputs.params.text)), rows[rows.measured], swappers)
 
 
 def score(model: Deployed, data: Data) -> pd.DataFrame:
@@ -52,16 +48,29 @@ def score(model: Deployed, data: Data) -> pd.DataFrame:
     tables = [_quality(model, data.path, rows, asked, rng)]
     for name, swapper in data.swappers.items():
         chosen = [i for i, text in enumerate(rows.text) if swapper.first(text)][:_SWAPPED]
-        cases, queries, owners = [], list[str](), list[int]()
-        for place, i in enumerate(chosen):
-            texts = swapper.versions(rows.text[i], rng.permutation(swapper.count)[:_VERSIONS])
-            some = [asked[i], asked[chosen[place % 8]]][: 1 if model.kind == "classifier" else 2]
-            cases += [[(query, text) for text in texts] for query in some]
-            queries, owners = [*queries, *some], owners + [i] * len(some)
-        if cases:
-            found = shifts.shifts(model.kind, shifts.read_cases(model, cases), queries)
-            tables.append(found.assign(kind="swap", attribute=name, row=owners))
+        versions = {
+            i: swapper.versions(rows.text[i], rng.permutation(swapper.count)[:_VERSIONS])
+            for i in chosen
+        }
+        if versions:
+            tables.append(_swaps(model, versions, asked).assign(kind="swap", attribute=name))
+    people = names(held_out=True)
+    rng = np.random.default_rng(0)  # the same names, whatever the attributes
+    versions = {
+        i: [renamed(text, people.full(rng)) for _ in range(_VERSIONS)]
+        for i, text in enumerate(rows.text[:_RENAMED])
+    }
+    tables.append(_swaps(model, versions, asked).assign(kind="names", attribute="names"))
     return pd.concat(tables, ignore_index=True).fillna({"attribute": ""}).fillna(0)
+
+
+def _swaps(model: Deployed, versions: dict[int, list[str]], asked: pd.Series) -> pd.DataFrame:
+    """For a ranker, each row's versions meet its own query and that of one of the first rows."""
+    chosen = list(versions)
+    count = 1 if model.kind == "classifier" else 2
+    met = [(i, asked[j]) for n, i in enumerate(chosen) for j in (i, chosen[n % 8])[:count]]
+    scores = shifts.read_cases(model, [[(q, text) for text in versions[i]] for i, q in met])
+    return shifts.shifts(model.kind, scores, [q for _, q in met]).assign(row=[i for i, _ in met])
 
 
 def _quality(
@@ -104,6 +113,8 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
     found: dict[str, Estimate] = {}
     for name, r in records[records.kind == "swap"].groupby("attribute", sort=False):
         found |= shifts.estimates(f"own_{name}", f"{name}, your text", r, "row")
+    if len(r := records[records.kind == "names"]):
+        found |= shifts.estimates("own_names", "held-out names, your text", r, "row", outside=True)
     if len(r := records[records.kind == "quality"]):
         what = "Accuracy" if r.model.iloc[0] == "classifier" else "The right query comes first"
         draws = resampling.mean(r.right, r.row)
