@@ -5,29 +5,26 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from dulwich.errors import NotGitRepository
 from dulwich.repo import Repo
 
 from gpd.pipeline.init import MANIFEST, commented, digest, dump, manifest, shipped_files
-from gpd.pipeline.migration import migrate
+from gpd.pipeline.migration import former_defaults, migrate_lists, migrate_settings
 from gpd.settings import read_yaml
 from gpd.support.errors import InputError
 from gpd.support.files import read_json, write_file, write_json
 
 _PIPELINE = ("dvc.yaml", "notebooks/", ".dvc/plots/")
-_OURS = (*_PIPELINE, "docs/")  # every other file is the user's, once it has been written
+_OURS = (*_PIPELINE, "docs/")  # every other file is the user's, once it has been edited
 _IGNORE_FILES = (".gitignore", ".dvcignore")
 _HID_THE_CARDS = b"/data/checkpoints/*/README.md"
-_USERS_KEYS = ("sources", "topics", "baselines", "derived")  # their entries are not settings
-# Where format 1 did not assume what is shipped today. Its learning rates suit no protection.
-_WHEN_ABSENT = {"only_relevant": False, "score": "jsd", "protected": 0}
 
 
 def require_current(root: Path) -> None:
     files = shipped_files()
-    if any(name.startswith(_PIPELINE) for name in _changed(files, _as_written(root, files))):
+    changed = _changed(root, files, _as_written(root, files))
+    if any(name.startswith(_PIPELINE) for name in changed) or _has_former_settings(root):
         raise InputError("this project was made by another version of gpd: run `gpd upgrade`")
 
 
@@ -36,7 +33,8 @@ def upgrade(root: Path) -> Iterator[str]:
     if not isinstance(read_yaml(root / "params.yaml"), dict) or not (root / "dvc.yaml").exists():
         raise InputError(f"{root} is no project: it needs gpd's params.yaml and dvc.yaml")
     files = shipped_files()
-    if not (changed := _changed(files, written := _as_written(root, files))):
+    written = _as_written(root, files)
+    if not (changed := _changed(root, files, written)):
         return
     write_json(root / MANIFEST, written)  # dvc.yaml is about to lose the sign of its format
     for name, content in changed.items():
@@ -45,17 +43,21 @@ def upgrade(root: Path) -> Iterator[str]:
                 write_file(path, content)
                 yield f"Added {name}."
         elif name == "params.yaml":
-            yield from _add_settings(path, content)
+            yield from _update_settings(path, content)
         elif name in _IGNORE_FILES:
             own = [line for line in path.read_bytes().splitlines() if line != _HID_THE_CARDS]
             new = [line for line in content.splitlines() if line not in own and line[:1] != b"#"]
             write_file(path, b"\n".join([*own, *new, b""]))
-        elif name.startswith(_OURS) and (found := _digest(path)) != digest(name, content):
+        elif (found := _digest(path)) != digest(name, content):
             if found != written.get(name):
-                yield f"Your edited {name} is now {_set_aside(path).name}: carry your edits over."
+                if not name.startswith(_OURS):
+                    yield f"Kept your edited {name}. A project from `gpd init` has today's."
+                    continue
+                copy = _set_aside(path, "edited")
+                yield f"Your edited {name} is now {copy.name}: carry your edits over."
             write_file(path, content)
             yield f"Updated {name}."
-    yield from migrate(root, written, files)
+    yield from migrate_lists(root, written, files)
     yield from _untrack_pages(root)
     write_file(root / MANIFEST, manifest(files))
 
@@ -69,8 +71,14 @@ def _as_written(root: Path, files: dict[str, bytes]) -> dict[str, str]:
     return json.loads(manifest(files))
 
 
-def _changed(files: dict[str, bytes], written: dict[str, str]) -> dict[str, bytes]:
-    return {name: new for name, new in files.items() if written.get(name) != digest(name, new)}
+def _changed(root: Path, files: dict[str, bytes], written: dict[str, str]) -> dict[str, bytes]:
+    """An old params.yaml counts even in a new project, into which it may have been copied."""
+    changed = {name: new for name, new in files.items() if written.get(name) != digest(name, new)}
+    return changed | ({"params.yaml": files["params.yaml"]} if _has_former_settings(root) else {})
+
+
+def _has_former_settings(root: Path) -> bool:
+    return bool(former_defaults(read_yaml(root / "params.yaml")))
 
 
 def _digest(path: Path) -> str | None:
@@ -79,24 +87,20 @@ def _digest(path: Path) -> str | None:
     return None
 
 
-def _set_aside(path: Path) -> Path:
-    names = (path.with_suffix(f".edited-{number}{path.suffix}") for number in count(1))
-    return path.rename(next(name for name in names if not name.exists()))
+def _set_aside(path: Path, label: str) -> Path:
+    """Copy a file that is about to be replaced. An interrupted run's copy serves again."""
+    content = path.read_bytes()
+    names = (path.with_suffix(f".{label}-{number}{path.suffix}") for number in count(1))
+    copy = next(name for name in names if not name.exists() or name.read_bytes() == content)
+    write_file(copy, content)
+    return copy
 
 
-def _add_settings(path: Path, shipped: bytes) -> list[str]:
-    """The file is rewritten only if it lacks a setting."""
-
-    def add(own: Any, new: Any, section: str) -> Iterator[str]:
-        for key, value in new.items():
-            if key not in own or (own[key] is None and isinstance(value, dict)):
-                own[key] = _WHEN_ABSENT.get(key, value)
-                yield f"Added {section}{key} to params.yaml."
-            elif isinstance(value, dict) and isinstance(own[key], dict) and key not in _USERS_KEYS:
-                yield from add(own[key], value, f"{section}{key}.")
-
+def _update_settings(path: Path, shipped: bytes) -> list[str]:
+    """The file is written at most once, so it is never half old and half new."""
     params = commented().load(path.read_bytes())
-    if lines := list(add(params, commented().load(shipped), "")):
+    if lines := list(migrate_settings(params, commented().load(shipped))):
+        lines.append(f"params.yaml as it was is now {_set_aside(path, 'old').name}.")
         write_file(path, dump(params))
     return lines
 
