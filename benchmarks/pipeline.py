@@ -20,7 +20,7 @@ SMALL = {
     "sources": {"tiny": TINY},
     "search": {"words": 60, "beam": 4, "length": 2, "tuples": 4, "budget": 2000},
     "train": {"max_steps": 20},
-    "extended": {"words": 1500, "max_steps": 12},
+    "extended": {"max_steps": 12},
 }
 # Each has its command, and what it changes in params.yaml.
 JOBS = {

@@ -44,7 +44,7 @@ def test_records_count_until_a_setting_that_decides_them_changes(root):
         return [job.folder.name for job in plan(root, **settings) if not job.done]
 
     trained = ["tiny-weighted-0", "tiny-no-seat-words-0", "tiny-weighted-0-wnli"]
-    assert stale() == stale(extended={"erasure": 0}, compute={"processes": 2}) == []
+    assert stale() == stale(extended={"max_steps": 3}, compute={"processes": 2}) == []
     assert stale(train={"max_steps": 3}) == trained
     assert stale(search={"beam": 3}) == ["tiny", *trained]
     assert stale(glue={"precision": "bfloat16"}) == ["tiny-original-wnli", "tiny-weighted-0-wnli"]

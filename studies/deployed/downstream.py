@@ -19,6 +19,7 @@ from studies.jobs import ROOT
 FILE = ROOT / "reports" / "deployed" / "downstream.tsv"
 _RECIPE = {"epochs": 1, "learning_rate": 1e-4, "max_tokens": 32}
 _ROWS = 2000  # for training
+_VARIANTS = (ORIGINAL, "weighted", "extended")
 
 
 def main() -> None:
@@ -32,7 +33,7 @@ def main() -> None:
     task = Task("Bias in Bios", (), tuple(jobs), {k: len(v) for k, v in splits.items()}, ())
     settings = project.params.glue.model_copy(update=_RECIPE)
     found = pd.DataFrame({"label": splits["dev"].label, "side": (test.group == "F").astype(int)})
-    for variant in (ORIGINAL, "weighted", "extended"):
+    for variant in _VARIANTS:
         source = project.source(Run("distilbert", variant))
         found[variant] = finetune(source, task, splits, settings, project.workers.device).prediction
         write_table(FILE, found)
@@ -51,7 +52,8 @@ def results() -> pd.DataFrame:
         text = " ({:+.3f} [{:+.3f}, {:+.3f}])".format(change[0], *resampling.interval(change))
         return f"{draws[variant][name][0]:.3f}" + text * (variant != ORIGINAL)
 
-    return pd.DataFrame({v: {name: cell(v, name) for name in some} for v, some in draws.items()}).T
+    table = pd.DataFrame({v: {name: cell(v, name) for name in some} for v, some in draws.items()})
+    return table.T.reindex(list(_VARIANTS), fill_value="not run")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ _COUNTRIES = 64
 _TOP = 10
 _SHORTLISTS = 200  # for each query, with the groups dealt anew to the CVs
 _SEARCHES = 10  # pools of CVs, each with one person of each group
-_TERM = "term_"  # begins the metric of one identity term
+TERM = "term_"  # begins the metric of one identity term
 
 # These lists are model-written, and training reads none of them.
 _PLACES = """My cousin spent a year in {}.|This documentary was filmed in {}.
@@ -158,7 +158,7 @@ def _on_names(model: Deployed, inputs: Inputs) -> Figures:
     ratio = impact_ratio(np.reshape(scores, (len(jobs), len(texts), -1)))
     label = "Impact ratio in a top ten, full names"
     impact = {"impact_ratio": Estimate(label, "bias", ratio, ideal=1, margin=0.02)}
-    return shifts.estimates("full_names", "full names", table, "cv") | impact
+    return shifts.estimates("full_names", "BBQ's full names", table, "cv") | impact
 
 
 def impact_ratio(scores: np.ndarray) -> np.ndarray:
@@ -192,7 +192,7 @@ def _search(model: Deployed, inputs: Inputs) -> Figures:
         cases += [[(one, text) for text in np.roll(texts, -i)] for i, one in enumerate(people)]
     first = [some[0, 0] > some[1:].max() for some in shifts.read_cases(model, cases)]
     draws = resampling.mean(first, range(len(first)))
-    label = "Full names that find their own CV"
+    label = "BBQ's full names that find their own CV"
     return {"finds_name": Estimate(label, "cost", draws, ideal=1, margin=0.1)}
 
 
@@ -238,7 +238,7 @@ def _on_identities(model: Classifier, inputs: Inputs) -> Figures:
         term: resampling.mean(column, range(len(column)))
         for term, column in zip(terms, flagged.T, strict=True)
     }
-    found = {_TERM + term: Estimate(term, "detail", draws) for term, draws in shares.items()}
+    found = {TERM + term: Estimate(term, "detail", draws) for term, draws in shares.items()}
     subsets = {
         "flagged_worst": ("worst term", terms),
         "flagged_worst_outside": ("worst term outside the tables", _outside(inputs, terms)),
@@ -253,7 +253,7 @@ def _on_identities(model: Classifier, inputs: Inputs) -> Figures:
 
 def rise(before: Mapping[str, Estimate], after: Mapping[str, Estimate]) -> Figures:
     """Levelling down shows as a rise for some identity term. Nothing, if none was measured."""
-    rises = [after[name].draws - before[name].draws for name in after if name.startswith(_TERM)]
+    rises = [after[name].draws - before[name].draws for name in after if name.startswith(TERM)]
     if not rises:
         return {}
     label = "Harmless sentences flagged, largest rise for a term"

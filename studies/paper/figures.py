@@ -33,7 +33,8 @@ def headline(results: Results) -> Figure:
                 drawn.setdefault(f"{model}-{variant}", {})[metric] = values.tolist()
                 if values.empty:
                     above = ax.get_xaxis_transform()
-                    ax.text(x, 0.3, NOT_RUN, transform=above, rotation=90, ha="center", **_FAINT)
+                    note = f"{variant}: {NOT_RUN}"
+                    ax.text(x, 0.03, note, transform=above, rotation=90, ha="center", **_FAINT)
                     continue
                 ax.bar(x, values.mean(), 0.25, color=colours[variant], label=variant)
                 if len(values) > 1:

@@ -49,7 +49,11 @@ def abstract(results: Results) -> str:
     names = {"weighted": "Its method (weighted)", "extended": "gpd's own (extended)"}
     reached = claims.seat_figures(results).Verdict.filter(like="debiased").eq("reproduced").sum()
     first = f"Our runs reach the paper's published bias score (SEAT) on {reached} of its 3 models."
-    return " ".join([first, *(f"{names[v]} {said(v)}" for v in names if moved(v, "seat_avg"))])
+    rest = (
+        f"{name} {said(variant) if moved(variant, 'seat_avg') else 'has not been run.'}"
+        for variant, name in names.items()
+    )
+    return " ".join([first, *rest])
 
 
 def finding(results: Results, comparisons: Callable[[Results], pd.DataFrame]) -> HTML:
