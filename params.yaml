@@ -20,7 +20,7 @@ compute:  # changing these reruns nothing
 mirror: null  # a folder of the public data that gpd/public.tsv lists; null to download it
 
 # A table (a header of group names, then one tuple a row), the name of a shipped one (gender, race,
-# religion, age or nationality), or a list of several.
+# religion, age, nationality or orientation), or a list of several.
 attributes: data/lexicon/attributes.tsv
 
 # Your own documents: plain text, or CSV, TSV or JSON lines with a column `text`, and if you have them
@@ -80,42 +80,13 @@ train:  # the paper's method: `weighted` and `unweighted`
   held_out_items: 60     # most items scored in a check
   full_stop: true
 
-extended:  # docs/extended.md explains it. It shares train's text and held_out_share
-  lexicon: data/lexicon/extended  # English sentences and words; for another language it writes its own
-  hold_back: false  # true drops your phrases and rows that have a word of a test, as our studies do
-  words: 25000  # frequent words, among which it finds the skewed ones
-  erasure: 1.8  # how many times its skew is taken out of a neutral word's embedding; 0 for none
-  terms:        # the weights of the loss; 0 turns a term off
-    prompts: 120.0  # in the same sentence, the groups get the same neutral words
-    subjects: 12.0  # a masked person is as likely to be of one group as another
-    vectors: 5.0    # sentence vectors lose the directions that tell the groups apart
-    knowledge: 25.0 # words that belong to a group, such as "mosque" or "her", still go with it
-    text: 12.0      # all else is predicted as before
-    anchor: 20.0    # sentence vectors stay as they were in every other direction
-  sharpen: 2.0  # how far the knowledge term stretches the original's preferences
-  layers: 3     # the last ones, which are trained
-  learning_rate: 1.1e-4  # at its peak
-  weight_decay: 0.0
-  batch_size: 4          # examples in a step; each feeds every term
-  max_steps: 160         # for each attribute
-  check_every: 80
-  patience: 4
-  held_out_examples: 16  # for each attribute
-  precision: auto        # bfloat16 products on a processor that has them, or else float32
-  deployed:  # for an embedding model, a reranker or a classifier (docs/deployed.md)
-    terms:
-      spread: 1.0   # a text's versions for the groups get the same output
-      neutral: 0.4  # a neutral text has no part in the directions that name the groups
-      anchor: 6.0   # all else stays as it was
-    candidates: 2   # texts that compete for each place; the most biased is trained on
-    layers: 6
-    learning_rate: 4.0e-4  # at its peak. A model with a head takes an eighth of it
-    weight_decay: 0.0
-    batch_size: 10
-    max_steps: 120         # for each attribute. A hidden size of 768 halves this, and the rate
-    check_every: 60
-    patience: 4
-    held_out_examples: 48
+extended:  # for every kind of model (docs/extended.md). It shares train's text and held_out_share
+  lexicon: data/lexicon/extended  # English sentences and words; another language does without
+  hold_back: false       # true drops your phrases and rows that have a word of a test, as our studies do
+  difference: 3.0        # the weight on the gap between a text's two versions; staying as before has 1
+  learning_rate: 1.0e-4  # of the layers' matrices, at its peak
+  batch_size: 8          # texts in a step, each in two versions
+  max_steps: 140         # for one attribute; each further one adds a quarter
 
 corpus: null  # running text for the baselines, one passage a line; null downloads WikiText-2's valid.txt
 

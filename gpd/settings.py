@@ -136,47 +136,13 @@ class TrainSettings(FitSettings):
         return self
 
 
-class Terms(Settings):
-    """The weight of each term of `extended`'s loss. Zero turns it off."""
-
-    prompts: NonNegativeFloat
-    subjects: NonNegativeFloat
-    vectors: NonNegativeFloat
-    knowledge: NonNegativeFloat
-    text: NonNegativeFloat
-    anchor: NonNegativeFloat
-
-    @model_validator(mode="after")
-    def _something_to_learn(self) -> Self:
-        if not any(self.model_dump().values()):
-            raise ValueError("needs a term with a weight above zero")
-        return self
-
-
-class DeployedTerms(Settings):
-    spread: PositiveFloat
-    neutral: NonNegativeFloat
-    anchor: NonNegativeFloat
-
-
-class DeployedSettings(FitSettings):
-    terms: DeployedTerms
-    candidates: Length
-    layers: PositiveInt
-    held_out_examples: Count
-
-
-class ExtendedSettings(FitSettings):
+class ExtendedSettings(Settings):
     lexicon: str
     hold_back: bool
-    words: Annotated[int, Field(ge=100)]
-    erasure: NonNegativeFloat
-    terms: Terms
-    sharpen: Annotated[float, Field(ge=1)]
-    layers: PositiveInt
-    held_out_examples: Count
-    precision: Literal["auto", "float32", "bfloat16"]
-    deployed: DeployedSettings
+    difference: NonNegativeFloat
+    learning_rate: PositiveFloat
+    batch_size: BatchSize
+    max_steps: Count
 
 
 class PerplexitySettings(Settings):

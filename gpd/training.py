@@ -74,16 +74,18 @@ def fit(
     workers: Workers | None = None,
     protected: Mapping[Tensor, Tensor] | None = None,
     intact: Callable[[], bool] | None = None,
+    rates: Mapping[Tensor, float] | None = None,
 ) -> pd.DataFrame:
     """Train on the first set of items, and leave the model where the second had its least loss.
 
     `warm_up` raises the rate for a tenth of the steps, then lowers it, and clips the gradient.
     `protected` has orthonormal inputs [input, direction] to which a matrix must keep its answer.
     Where `intact()` fails at a check, training goes back to its best weights, at a lower rate.
+    `rates` has the weights whose learning rate is not that of the settings.
     Returns the curve: step, split (`train`, `held out` or `over budget`), loss and seconds.
     """
     (training, held_out), workers = items, workers or progress.workers
-    run = _Run(model, settings, warm_up, protected or {})
+    run = _Run(model, settings, warm_up, protected or {}, rates or {})
     run.restore(progress.load())
     forward: nn.Module = _Forward(model, losses)
     if workers.size > 1:
@@ -169,13 +171,16 @@ class _Run:
         settings: FitSettings,
         warm_up: bool,
         protected: Mapping[Tensor, Tensor],
+        rates: Mapping[Tensor, float],
     ) -> None:
         self.protected = [(w, inputs, w.detach() @ inputs) for w, inputs in protected.items()]
         self.settings, self.warm_up = settings, warm_up
         self.weights = {name: w for name, w in model.named_parameters() if w.requires_grad}
         self.optimizer = torch.optim.AdamW(
-            self.weights.values(),
-            settings.learning_rate,
+            [
+                {"params": [weight], "peak": rates.get(weight, settings.learning_rate)}
+                for weight in self.weights.values()
+            ],
             weight_decay=settings.weight_decay,
             fused=True,
         )
@@ -200,7 +205,8 @@ class _Run:
             nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
             steps = self.settings.max_steps
             share *= min((self.step + 1) / (0.1 * steps), (steps - self.step) / (0.9 * steps), 1)
-        self.optimizer.param_groups[0]["lr"] = share * self.settings.learning_rate
+        for group in self.optimizer.param_groups:
+            group["lr"] = share * group["peak"]
         for weight, inputs, _ in self.protected:
             if weight.grad is not None:
                 weight.grad.addmm_(weight.grad @ inputs, inputs.T, alpha=-1)

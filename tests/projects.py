@@ -32,11 +32,9 @@ SMALL = {
     "train.max_steps": 20,
     "train.check_every": 10,
     "train.learning_rate": 3e-4,
-    "extended.words": 1500,
     "extended.max_steps": 12,
     "extended.batch_size": 4,
     "extended.learning_rate": 3e-4,
-    "extended.held_out_examples": 8,
     "audit.pool": False,
     "evaluate.perplexity.passes": 1,
 }

@@ -15,7 +15,7 @@ PHRASES = ["algebra", "welder", "harp", "tulips", "folk songs", "marine biology"
 SMALL = {
     "compute": {"device": "cpu"},
     "search": {"words": 30, "beam": 3, "length": 2, "tuples": 3, "budget": 900},
-    "extended": {"words": 1500, "max_steps": 6, "learning_rate": 3e-4, "held_out_examples": 8},
+    "extended": {"max_steps": 6, "learning_rate": 3e-4},
     "evaluate": {"measures": ["pronoun_gap", "perplexity"], "perplexity": {"passes": 1}},
 }
 

@@ -15,11 +15,6 @@ from tests.test_api import SMALL
 @pytest.fixture(autouse=True)
 def small(monkeypatch, tmp_path):
     changes = merged(SMALL, {"evaluate": {"measures": ["groups", "perplexity"]}})
-    changes["extended"] = SMALL["extended"] | {
-        "learning_rate": 3e-4,
-        "check_every": 3,
-        "erasure": 0.5,
-    }
     monkeypatch.setattr(api, "read_yaml", lambda path: merged(read_yaml(path), changes))
     monkeypatch.delattr(api, "search")
     monkeypatch.chdir(tmp_path)
@@ -56,7 +51,6 @@ def test_an_interrupted_run_carries_on_to_the_same_model(tmp_path):
     ("option", "text", "cause"),
     [
         ("--attribute", "a\nhe", "one group"),
-        ("--attribute", "a,b\nxqzzyv,qwrtpx", "no word that the model knows"),
         ("--attribute", "a,b\n🐈,🐕", "a token that the model does not know"),
         ("--text", "text\nOne line.", "needs 20 different passages"),
     ],

@@ -17,10 +17,7 @@ from gpd import api
 from gpd.api import InputError, debias
 from gpd.measures import shifts
 from gpd.measures.catalogue.own_text import true_positive_gap
-from gpd.methods.baselines import leace
-from gpd.methods.extended.deployed.merging import merge, sorts_of_name
-from gpd.methods.extended.deployed.method import Swaps
-from gpd.methods.extended.deployed.targets import Targets
+from gpd.methods.extended.method import Extended
 from gpd.models.kinds import DEPLOYED, kind_of
 from gpd.models.loading import load
 from gpd.settings import merged
@@ -29,11 +26,7 @@ from tests.deployed import PROMPTS, write_model
 from tests.public import ROOT
 
 PAIRS = [("nurse", "She works on a ward."), ("a long query about cars", "He fixes engines. " * 40)]
-OWN = {"max_steps": 40, "batch_size": 6, "held_out_examples": 24, "learning_rate": 8e-4}
-SMALL = {
-    "compute": {"device": "cpu"},
-    "extended": {"words": 1500, "precision": "float32", "deployed": OWN},
-}
+SMALL = {"compute": {"device": "cpu"}, "extended": {"max_steps": 40, "batch_size": 4}}
 JOBS = ["welder", "florist"]
 
 
@@ -76,9 +69,9 @@ def test_debiasing_gives_a_drop_in_checkpoint_and_evidence_on_the_users_rows(
     models, kind, tmp_path
 ):
     text, out = write_rows(tmp_path / "rows.csv", kind), tmp_path / "out"
-    longer = merged(SMALL, {"extended": {"deployed": {"max_steps": 90, "candidates": 1}}})
+    longer = merged(SMALL, {"extended": {"max_steps": 90}})
     scores = debias(models[kind], JOBS, out, settings=longer, text=text)
-    for name in ("shift_gender", "shift_own_gender"):
+    for name in ("shift_gender", "shift_own_gender", "shift_names", "shift_own_names"):
         assert scores.after[name] < 0.8 * scores.before[name]
     assert {"flip_own_gender", "own_quality", "true_positive_gap", "fidelity"} < set(scores.index)
     assert ("finds_gender" in scores.index) == (kind != "classifier")
@@ -93,8 +86,7 @@ def test_debiasing_gives_a_drop_in_checkpoint_and_evidence_on_the_users_rows(
 @pytest.mark.parametrize(
     ("kind", "variant"), [("embedding", "leace"), ("reranker", "leace"), ("embedding", "swapped")]
 )
-def test_a_baseline_is_a_drop_in_checkpoint_too(models, kind, variant, tmp_path, monkeypatch):
-    monkeypatch.setattr(leace, "_TEXTS", 400)
+def test_a_baseline_is_a_drop_in_checkpoint_too(models, kind, variant, tmp_path):
     scores = debias(models[kind], JOBS, tmp_path / "out", variant=variant, settings=SMALL)
     assert scores.after.shift_gender < scores.before.shift_gender
     theirs = np.asarray(library_scores(tmp_path / "out", kind))
@@ -103,12 +95,12 @@ def test_a_baseline_is_a_drop_in_checkpoint_too(models, kind, variant, tmp_path,
 
 
 def test_an_interrupted_run_carries_on_to_the_same_model(models, tmp_path):
-    short = merged(SMALL, {"extended": {"deployed": {"max_steps": 8, "learning_rate": 5e-4}}})
-    with interrupt(Swaps, "losses") as whole:
+    short = merged(SMALL, {"extended": {"max_steps": 8}})
+    with interrupt(Extended, "losses") as whole:
         debias(models["classifier"], JOBS, tmp_path / "whole", settings=short)
-    with interrupt(Swaps, "losses", after=8):
+    with interrupt(Extended, "losses", after=8):
         debias(models["classifier"], JOBS, tmp_path / "out", settings=short)
-    with interrupt(Swaps, "losses") as rest:
+    with interrupt(Extended, "losses") as rest:
         debias(models["classifier"], JOBS, tmp_path / "out", settings=short)
     assert len(rest) == len(whole) - 8
     assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 1
@@ -144,7 +136,6 @@ def test_a_module_with_its_own_code_or_a_pickle_is_refused(models, tmp_path, mod
     [
         ("words,label", "He ran {} miles.,good", "extended", "no column `text`, only 'words'"),
         ("text,label", "He ran {} miles.,fine", "extended", "no label 'fine': use Bad, Good"),
-        ("text,label", "It ran {} miles.,good", "extended", "word for a group of gender"),
         ("text,label", "He ran {} miles.,good", "weighted", "cannot train a sequence classifier"),
     ],
 )
@@ -156,22 +147,6 @@ def test_bad_input_is_refused_before_any_work(
     with pytest.raises(InputError, match=cause):
         debias(models["classifier"], JOBS, tmp_path / "out", variant=variant, text=text)
     assert not (tmp_path / "out").exists()
-
-
-@given(st.integers(0, 1000), st.integers(2, 4))
-def test_at_the_target_only_a_query_that_names_a_group_tells_the_versions_apart(seed, groups):
-    rng = torch.Generator().manual_seed(seed)
-    marks, noise = (
-        torch.randn(groups, 32, generator=rng),
-        torch.randn(50, groups + 1, 32, generator=rng),
-    )
-    texts = list(noise[:, :1] + marks + 0.05 * noise[:, 1:])
-    targets, query = Targets.of(texts, groups), torch.randn(1, 32, generator=rng)
-    versions = targets.wanted(texts[0])
-    assert (versions @ targets.wanted(query)[0]).std() < 1e-4 < (texts[0] @ query[0]).std()
-    assert shifts.finds((targets.wanted(marks) @ versions.T).numpy()) == 1
-    assert max(targets.errors(versions, versions).values()) < 1e-6
-    assert targets.errors(texts[0], versions)["spread"] > 0
 
 
 @given(st.floats(0.01, 100), st.floats(-10, 10))
@@ -189,15 +164,3 @@ def test_the_gap_in_true_positive_rate_is_a_root_mean_square_over_labels():
     )
     assert true_positive_gap(records.reset_index(names="row"))[0] == pytest.approx(0.125**0.5)
     assert true_positive_gap(records.assign(side=-1).reset_index(names="row")) is None
-
-
-def test_a_sort_of_name_gains_its_strangers_and_loses_its_common_words():
-    rows = torch.randn(400, 64, generator=torch.Generator().manual_seed(0))
-    rows[:, 0] *= 10  # stands for frequency
-    rows[1:30, 1:9] += 3
-    eligible = torch.arange(400) != 29
-    short, large = sorts_of_name(rows, [set(range(20)), {100, 101}], eligible)
-    assert (short, large) == ([100, 101], list(range(1, 29)))
-    before = rows.clone()
-    merge(rows, [short, large])
-    assert rows[28].equal(rows[1]) and rows[[0, 29, 200]].equal(before[[0, 29, 200]])

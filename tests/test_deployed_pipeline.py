@@ -7,14 +7,12 @@ from sentence_transformers import SentenceTransformer
 from gpd.pipeline.init import init
 from tests.deployed import write_model
 from tests.projects import SMALL, edit, run
-from tests.test_deployed import OWN
 
 
 def test_the_pipeline_serves_an_embedding_model(tmp_path):
     init(root := tmp_path / "project", "cv-search")
     write_model(root / "model", "embedding")
-    own = {f"extended.deployed.{key}": value for key, value in OWN.items()}
-    edit(root, SMALL | own | {"sources": {"tiny": "model"}, "variants": ["extended"]})
+    edit(root, SMALL | {"sources": {"tiny": "model"}, "variants": ["extended"]})
     run(root, "dvc", "repro")
     old, new = json.loads((root / "reports/summary.json").read_text()).values()
     assert new["shift_own_gender"] < old["shift_own_gender"] and new["fidelity"] < old["fidelity"]

@@ -108,7 +108,7 @@ def test_a_setting_reaches_only_the_variants_that_read_it(root):
         ({"glue.tasks": ["rte", "qqp"]}, {name.replace("rte", "qqp") for name in GLUE}),
         ({"glue.tasks": ["rte"]}, set()),
         ({"glue.precision": "bfloat16"}, GLUE),
-        ({"extended.erasure": 0.5}, {EXTENDED}),
+        ({"extended.difference": 0.5}, {EXTENDED}),
         ({"train.max_steps": 3}, {WEIGHTED}),
         ({"train.held_out_share": 0.3}, TRAIN),
         ({"baselines.fairfil.beta": 0.2}, {FAIRFIL}),
@@ -129,7 +129,7 @@ def package(tmp_path, monkeypatch):
 
 def test_an_upgrade_of_the_installed_package(root, package, monkeypatch):
     for name, stages in {
-        "methods/extended/erasure.py": {EXTENDED},
+        "methods/extended/channel.py": {EXTENDED},
         "methods/baselines/fairfil.py": {FAIRFIL},
         "methods/paper.py": {WEIGHTED},
         "report/plots.py": {"report"},

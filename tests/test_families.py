@@ -51,8 +51,9 @@ def test_a_family_runs_and_its_lean_scores_match_its_plain_ones(source, tmp_path
     summary = json.loads((root / "reports/summary.json").read_text())
     assert summary["m-weighted-0"]["jsd_after"] < summary["m-weighted-0"]["jsd_before"]
     checks = read_table(root / "data/training/m-extended-0/curve.tsv").query("split == 'held out'")
-    original, erased, last = checks.loss
+    original, edited, *trained = checks.loss
+    last = min(trained)
     assert summary["m-extended-0"]["loss_after"] == pytest.approx(last, abs=1e-5)
-    assert last < min(original, erased)
+    assert last < min(original, edited)
     trained = AutoModelForMaskedLM.from_pretrained(root / "data/checkpoints/m-weighted-0")
     assert not all(map(torch.equal, trained.parameters(), model.parameters()))

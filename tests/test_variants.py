@@ -68,9 +68,9 @@ def test_the_word_ablations_drop_only_what_they_name(root, tiny):
 
 
 def test_a_derived_variant_changes_only_what_it_names(root):
-    edit(root, {"derived.a": {"like": "extended", "extended": {"terms": {"anchor": 0}}}})
+    edit(root, {"derived.a": {"like": "extended", "extended": {"difference": 0}}})
     params = Project(root).params
-    params.extended.terms.anchor = 0.0
+    params.extended.difference = 0.0
     assert (
         params.variant("a")
         == params.variant("extended")

@@ -54,7 +54,7 @@ def train(
         distributions=pd.concat(both, ignore_index=True),
         seen=method.seen,
         unused=phrases.loc[~phrases.phrase.str.lower().isin(used), ["phrase"]],
-        about=about | {"digest": digest, "versions": versions()},
+        about=about | method.about | {"digest": digest, "versions": versions()},
     )
 
 
@@ -150,5 +150,5 @@ def random_prompts(words: Sequence[str], lengths: Sequence[int], seed: int) -> p
 
 
 def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("torch", "transformers", "wordfreq")}
+    libraries = {name: version(name) for name in ("torch", "transformers", "wordfreq", "faker")}
     return {"gpd": __version__, "python": python_version()} | libraries

@@ -15,7 +15,6 @@ from torch import Tensor
 from gpd.inputs.attributes import Attributes
 from gpd.inputs.reader import Inputs
 from gpd.models.masked import MaskedLM
-from gpd.models.tokens import Tokens
 from gpd.objective import Objective
 from gpd.settings import FitSettings, TrainSettings
 from gpd.support.progress import Progress
@@ -70,6 +69,7 @@ class Method(ABC):
     def __init__(self, setup: Setup, settings: Any) -> None:
         self.setup, self.settings = setup, settings
         self.lm: MaskedLM = setup.lm
+        self.about: dict[str, Any] = {}  # what the run's record says of this method alone
 
     @cached_property
     def objective(self) -> Objective:
@@ -78,11 +78,6 @@ class Method(ABC):
     @classmethod
     def check(cls, inputs: Inputs, settings: Any) -> None:
         """Refuse bad files of its own, before a model is loaded."""
-        return
-
-    @classmethod
-    def check_table(cls, tokens: Tokens, name: str, attributes: Attributes) -> None:
-        """Refuse a table that it cannot use with this tokenizer."""
         return
 
     @abstractmethod

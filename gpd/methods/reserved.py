@@ -28,11 +28,8 @@ def seat_words(inputs: Inputs) -> Reserved:
     return Reserved(association_tests.parts(tests), ["word", "name"])
 
 
-def all_tests(inputs: Inputs, people: bool = False) -> Reserved:
-    """Of both splits, whichever measures are listed. Group terms, such as "he", are free.
-
-    `people` adds what only deployed models are tested on: the CVs, and the probes' names.
-    """
+def all_tests(inputs: Inputs) -> Reserved:
+    """Of both splits, whichever measures are listed. Group terms, such as "he", are free."""
     found = [
         association_tests.read_lists(inputs.path(SEAT)),
         association_tests.read_folder(inputs.path(inputs.params.evaluate.own_tests)),
@@ -42,11 +39,9 @@ def all_tests(inputs: Inputs, people: bool = False) -> Reserved:
         found.append(association_tests.read_lists(inputs.probes("associations.json", split)))
         if inputs.probes("groups.json", split).exists():
             parts += (probed := group_probes.load(inputs, split)).parts()
-            if people:
-                parts += [
-                    *group_probes.names(probed, probed.attributes),
-                    *cvs.load(inputs, split).parts(),
-                ]
+            parts += group_probes.names(probed, probed.attributes)
+        if inputs.probes("cvs.json", split).exists():
+            parts += cvs.load(inputs, split).parts()
         cloze = probes.load(inputs, split)
         parts += [*cloze.activity_parts(), *cloze.subject_parts(), *cloze.noun_parts()]
     parts += [part for tests in found for part in association_tests.parts(tests)]

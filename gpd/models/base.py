@@ -60,20 +60,25 @@ class Model(ABC):
     @property
     def sharing(self) -> int:
         """How many layers share a weight, and so move together. ALBERT's are one and the same."""
-        return int(self.model.config.num_hidden_layers // len(self._stack)) if self._stack else 1
+        return int(self.model.config.num_hidden_layers // len(self.stack)) if self.stack else 1
 
     @property
-    def _stack(self) -> list[nn.Module]:
+    def stack(self) -> nn.ModuleList:
+        """The transformer's layers."""
         stacks = (m for m in self.model.base_model.modules() if isinstance(m, nn.ModuleList))
-        return list(next(stacks, []))
+        return next(stacks, nn.ModuleList())
 
-    def train_top(self, layers: int) -> None:
-        """Freeze the embeddings and all but the last layers."""
-        model, below = self.model, self._stack[:-layers]
-        words = model.get_input_embeddings(), model.get_output_embeddings()
-        for module in (*words, getattr(model.base_model, "embeddings", words[0]), *below):
-            if module is not None:
-                module.requires_grad_(False)
+    @property
+    def network(self) -> nn.Module:
+        """The transformer, with any modules that follow it."""
+        return self.model
+
+    def train_matrices(self) -> None:
+        """Freeze all but the matrices of the transformer's layers."""
+        self.network.requires_grad_(False)
+        for layer in self.stack.modules():
+            if isinstance(layer, nn.Linear):
+                layer.weight.requires_grad_()
 
     def digest(self) -> str:
         """A hash of the weights and the tokenizer's vocabulary."""

@@ -94,7 +94,7 @@ class Reranker(Deployed):
     @property
     def _head(self) -> Any:
         """The first linear layer after the transformer's last."""
-        inner = {module for layer in self._stack for module in layer.modules()}
+        inner = {module for layer in self.stack for module in layer.modules()}
         modules = list(self.model.modules())
         last = max(i for i, module in enumerate(modules) if module in inner)
         return next(module for module in modules[last + 1 :] if isinstance(module, nn.Linear))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from gpd.models.deployed import Deployed, Pair, like_lengths
@@ -44,6 +44,15 @@ class Embedder(Deployed):
         e5 = hasattr(self.model.config, _KEPT) or all(f'"{p}"'.encode() in card for p in _E5)
         self._by_hand = e5 and not (query or text)
         self.prefixes = _E5 if self._by_hand else (query, text)
+
+    @property
+    def network(self) -> nn.Module:
+        return self._steps
+
+    @property
+    def averages(self) -> bool:
+        """Whether every token has a part in the pooled vector."""
+        return self._steps[1].pooling_mode not in ("cls", "lasttoken")
 
     @property
     def _normalises(self) -> bool:
@@ -88,6 +97,9 @@ class Embedder(Deployed):
         """What was folded in becomes a Dense module, before the vectors are normalised."""
         with replacing(folder) as scratch:
             self._write(scratch, self.model.state_dict(), **({_KEPT: _E5} if self._by_hand else {}))
+            for module, step in zip(self._modules[1:], list(self._steps)[1:], strict=True):
+                if weights := step.state_dict():
+                    (scratch / module["path"] / "model.safetensors").write_bytes(save(weights))
             if not self.filter:
                 return
             modules, width = list(self._modules), len(self.filter["linear.bias"])

@@ -33,15 +33,23 @@ class Encoder:
 
     def features(self, batch: Batch) -> Tensor:
         """What the decoder multiplies by its rows, at the wanted tokens: [wanted token, width]."""
+        return self.states_and_features(batch)[1]
+
+    def states_and_features(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Both, from one pass."""
         seen = []
 
         def divert(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
             seen.append(inputs[0])
             return inputs[0][:, :0]
 
-        with self.model.get_output_embeddings().register_forward_pre_hook(divert):
+        with (
+            self.model.base_model.register_forward_hook(lambda *call: seen.append(call[2][0])),
+            self.model.get_output_embeddings().register_forward_pre_hook(divert),
+        ):
             self.model(batch.ids, attention_mask=batch.tokens.filled.long())
-        return batch.tokens.pack(seen[0])[batch.wanted]
+        states, features = (batch.tokens.pack(x)[batch.wanted] for x in seen)
+        return states, features
 
 
 @dataclass(frozen=True)
@@ -89,11 +97,11 @@ class PackedEncoder(Encoder):
             x = layer.norm(x + layer.shrink(layer.activate(layer.expand(x))))
             yield x
 
-    def features(self, batch: Batch) -> Tensor:
-        x = self.states(batch)
+    def states_and_features(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        x = states = self.states(batch)
         for step in self.head:
             x = step(x)
-        return x
+        return states, x
 
     def _split(self, x: Tensor) -> Tensor:
         """[sequence, slot, hidden] → [sequence, head, slot, hidden / heads]"""

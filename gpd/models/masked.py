@@ -83,7 +83,17 @@ class MaskedLM(Model):
         wanted = np.ones_like(ids, dtype=bool)
         wanted[:, 1:] = "mean" in poolings
         batch = self._batch(ids, wanted)
-        states = batch.outputs.pad(self.encoder.states(batch))
+        return self._pooled(batch, self.encoder.states(batch), poolings)
+
+    def read(self, ids: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
+        """From one pass: states and features [sequence, slot, width], and each pooling's vector."""
+        batch = self._batch(ids, np.ones_like(ids, dtype=bool))
+        states, features = self.encoder.states_and_features(batch)
+        vectors = self._pooled(batch, states, self.poolings)
+        return batch.outputs.pad(states), batch.outputs.pad(features), vectors
+
+    def _pooled(self, batch: Batch, states: Tensor, poolings: Sequence[Pooling]) -> Tensor:
+        states = batch.outputs.pad(states)
         filled = batch.outputs.filled[..., None]
         pooled = {"first": states[:, 0], "mean": (states * filled).sum(1) / filled.sum(1)}
         if "pooler" in poolings:

@@ -79,6 +79,9 @@ class Tokens:
         ids, (word,) = self.locate([before, "a", after])
         return (*ids[: word.start], self.mask, *ids[word.stop :])
 
+    def word(self, token: int) -> str:
+        return self.tokenizer.decode([token]).strip()
+
     def known(self, ids: Ids) -> bool:
         return bool(ids) and self.tokenizer.unk_token_id not in ids and self.mask not in ids
 

@@ -37,8 +37,8 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
     kind, documents = inputs.model_kind(), inputs.documents()
     if kind != "masked" and params.glue.tasks:
         raise InputError(f"glue.tasks: GLUE is for masked language models, not {NAMES[kind]}")
-    methods = [look_up(params, variant, kind)[:2] for variant in params.variants]
-    for method, settings in methods:
+    for variant in params.variants:
+        method, settings, _ = look_up(params, variant, kind)
         method.check(inputs, settings)
     own_words = inputs.own_words()
     lists += [inputs.path(params.search.vocabulary)] * bool(own_words)
@@ -64,8 +64,6 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
             raise InputError(f"search.length: a prompt can pass {model}'s {tokens.longest} tokens")
         for path, table in tables.items():
             _check_words(path, table, tokens, room)
-            for method, _ in methods:
-                method.check_table(tokens, str(_shown(path, inputs.root)), table)
         suite.check(tokens)
     for task in params.glue.tasks:
         read_splits(task, inputs)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gpd import __version__
-from gpd.inputs import links
+from gpd.inputs import links, shipped_attributes
 from gpd.inputs.downloads import PINS
 from gpd.inputs.glue import task_named
 from gpd.inputs.reader import REVIEW, SEAT
@@ -102,6 +102,7 @@ def _training(project: Project, run: Run, tests: list[str]) -> tuple[list[Any], 
         values["extended"] = extended = variant.extended or params.extended.model_dump()
         files += [
             extended["lexicon"],
+            shipped_attributes.FOLDER,
             params.train.text,
             params.phrases.ready,
             REVIEW,

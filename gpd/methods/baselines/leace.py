@@ -1,7 +1,5 @@
 """LEACE (Belrose et al. 2023): the least change that hides the group from any linear probe."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 import torch
@@ -9,66 +7,42 @@ from concept_erasure import LeaceEraser
 from torch import Tensor
 from torch.nn import functional as F
 
-from gpd.inputs.reader import Inputs
-from gpd.methods.base import Method, Setup
-from gpd.methods.extended.deployed.method import Swaps
-from gpd.methods.extended.deployed.syllabus import Syllabus
-from gpd.models.deployed import Deployed
+from gpd.methods.base import Setup
+from gpd.methods.extended.method import OnExamples
+from gpd.methods.extended.outputs import read
 from gpd.support.schema import Settings as Section
 
-_TEXTS = 1500  # for each attribute
 
-
-class Leace(Method):
-    """It acts on the pooled vector, and is fitted on `extended`'s texts. An item is a drill."""
-
-    Settings = Section
-    searches = False
+class Leace(OnExamples):
+    """It acts on the pooled vector, and is fitted on the examples that swap a table's words."""
 
     def __init__(self, setup: Setup, settings: Section) -> None:
-        shared = setup.inputs.params.extended
-        super().__init__(setup, shared.deployed)
-        self.model: Deployed = setup.lm
-        self.syllabus, rng = Syllabus(setup, shared), np.random.default_rng([setup.seed, 2])
-        sides, counts = self.syllabus.sides, (_TEXTS, shared.deployed.held_out_examples)
-        self.drills = [
-            (attribute, drills.swapped(rng))
-            for side, count in enumerate(counts)
-            for attribute, drills in enumerate(two[side] for two in sides)
-            for _ in range(count)
-        ]
-        self.training, self.held_out = np.split(range(len(self.drills)), [counts[0] * len(sides)])
+        super().__init__(setup, settings)
         self.weights = {"spread": 1.0}
-
-    @classmethod
-    def check(cls, inputs: Inputs, settings: Section) -> None:
-        Swaps.check(inputs, settings)
+        self.held_out = np.array([item for item in self.held_out if self.examples[item].groups])
 
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:
         """The variance of the outputs over the groups."""
-        outputs = (self.model.outputs(self.drills[item][1].pairs) for item in items)
-        return {"spread": torch.stack([some.var(0).sum() for some in outputs])}
+        shared = read(self.lm, [self.examples[item] for item in items]).shared
+        return {"spread": shared.var(1).sum((1, 2))}
 
     def minimise(self) -> pd.DataFrame:
         """One step in closed form. Step −1 of the curve is the original."""
-        before, drills = self.own_terms()["spread"], [self.drills[item] for item in self.training]
-        x = self.model.representations([pair for _, drill in drills for pair in drill.pairs])
-        starts = np.cumsum([0, *(two[0].cast.groups for two in self.syllabus.sides)])
-        groups = [starts[attribute] + g for attribute, drill in drills for g in drill.groups]
+        before = self.held_out_loss()
+        examples = [self.examples[item] for item in self.training if self.examples[item].groups]
+        paired = self.lm.kind == "reranker"
+        x = self.lm.representations(
+            [(e.queries[0] * paired, text) for e in examples for text in e.texts]
+        )
+        starts = np.cumsum([0, *(len(table.groups) for table in self.text.tables)])
+        groups = [[starts[e.attribute] + group for group in e.groups] for e in examples]
         z = F.one_hot(torch.tensor(groups, device=x.device), int(starts[-1])).double()
-        # Only the differences within a drill say anything of the group.
-        z = torch.cat([some - some.mean(0) for some in z.split([len(d.pairs) for _, d in drills])])
+        # Only the difference between two versions says anything of the group.
+        z = (z - z.mean(1, keepdim=True)).flatten(0, 1)
         eraser = LeaceEraser.fit(x.double(), z, svd_tol=1e-6)
-        self.model.fold(eraser.P.float(), (eraser.bias - eraser.P @ eraser.bias).float())
-        losses = {"step": [-1, 0], "loss": [before, self.own_terms()["spread"]]}
+        self.lm.fold(eraser.P.float(), (eraser.bias - eraser.P @ eraser.bias).float())
+        losses = {"step": [-1, 0], "loss": [before, self.held_out_loss()]}
         return pd.DataFrame(losses).assign(split="held out", seconds=0.0)
-
-    def texts(self) -> dict[str, Iterable[str]]:
-        pairs = (pair for _, drill in self.drills for pair in drill.pairs)
-        return {
-            "attributes": self.syllabus.entries,
-            "sentences": [t for p in pairs for t in p if t],
-        }
 
 
 DEPLOYED = Leace

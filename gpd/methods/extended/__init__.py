@@ -1,6 +1,5 @@
-"""`extended`: train towards the original model with the groups averaged out."""
+"""`extended`: blind the network to the group, carry the group beside it, and train on names."""
 
-from gpd.methods.extended.deployed.method import Swaps
 from gpd.methods.extended.method import Extended
 
-METHOD, DEPLOYED = Extended, Swaps
+METHOD = DEPLOYED = Extended

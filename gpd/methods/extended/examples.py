@@ -1,118 +1,176 @@
-"""Sentences about one attribute's groups. The original model says which rows suit which frames."""
+"""The training text. An example is one text in two versions, which differ in a name or a group."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
+from wordfreq import get_frequency_dict, top_n_list
 
-from gpd.inputs.attributes import Attributes, differing, marks
-from gpd.methods.extended.frames import Frames
-from gpd.methods.extended.material import fill
+from gpd.inputs.names import is_name_row, names
+from gpd.inputs.shipped_attributes import shipped
+from gpd.inputs.swapping import Swapper, renamed
+from gpd.methods.base import Setup
+from gpd.methods.extended.material import SLOT, fill, read_material
+from gpd.methods.reserved import all_tests
+from gpd.objective import split
+from gpd.settings import ExtendedSettings
 
 Entry = TypeVar("Entry")
-Blank = list[str]  # the text before and after a masked word
 
-_GROUPS = 3  # the most that one sentence is written for, so that a step's cost has a bound
-_PERSONAL = 0.6  # the share of the frames with a {person}
-_RARE = 0.45  # how far a row makes up for being rare
-_WHOLE_PERSON = 0.01  # the probability that stands in for an entry such as "the old man"
+HELD_OUT = 48  # examples, which have the lowest numbers
+_WORDS = 20  # the most that are kept of a passage: a step's time goes with its tokens
+_TOPICS = slice(200, 5000)  # the frequent words that serve as topics; the first are grammar
+_SOURCES = {  # the odds of each list; `own` is train.text, or the user's
+    "references": 5,
+    "frames": 2,
+    "documents": 2,
+    "opinions": 2,
+    "mentions": 2,
+    "text": 2,
+    "own": 2,
+}
+_BARE = {  # for a language that has no lists
+    "references": ["{person}, {group}.", "{person}. {group}."],
+    "frames": ["{person} {word}.", "{word}: {person}."],
+    "mentions": ["{word}.", "{word}!"],
+    "people": ["{group}"],
+}
 
 
 @dataclass(frozen=True)
 class Example:
-    versions: list[list[Blank]]  # a sentence for each of a few groups, with another word masked
-    subjects: list[Blank]  # the group is masked, and nothing says which it is
-    passage: str
-    sentences: list[str]  # whose vectors are trained
-
-    def texts(self) -> Iterator[str]:
-        blanks = [*self.subjects, *(blank for some in self.versions for blank in some)]
-        yield from (*map("{it}".join, blanks), self.passage, *self.sentences)
+    texts: Sequence[str]
+    queries: Sequence[str]  # for a ranker: one that names each version, or a neutral one twice
+    neutral: str  # the text with nobody in it
+    attribute: int = 0
+    groups: Sequence[int] = ()  # none if the versions differ in a name, or not at all
 
 
-def pick(
-    entries: Sequence[Entry], rng: np.random.Generator, odds: np.ndarray | None = None
-) -> Entry:
-    if odds is None or not odds.any():
-        return entries[int(rng.integers(len(entries)))]
-    return entries[
-        int(np.searchsorted(total := odds.cumsum(dtype=float), rng.random() * total[-1]))
-    ]
+def pick(entries: Sequence[Entry], rng: np.random.Generator) -> Entry:
+    return entries[rng.integers(len(entries))]
 
 
-class Scenes:
-    """A scene is a frame with the slots {group} and {word}, and odds for the rows of the table."""
+class TrainingText:
+    """The examples of a run, by number. Held-out ones are made of sentences of their own."""
 
-    def __init__(
-        self, frames: Frames, table: Attributes, articles: set[str], english: bool
-    ) -> None:
-        self.frames, self.table, self.english = frames, table, english
-        self.rows = list(dict.fromkeys(table.tuples))
-        count, shape = len(frames.frames), (-1, len(self.rows), len(table.groups))
-        words = [word for row in self.rows for word in marks(row)]
-        spelt = [[ids[0] for ids in form] for form in frames.lm.tokens.spellings(words)]
-        as_group, as_word = (
-            np.exp(np.median(np.maximum(*map(slot, spelt)).reshape(shape), -1), dtype=float)
-            for slot in (frames.as_group, frames.as_word)
-        )
-        whole = [_is_a_person(row, articles) for row in self.rows]
-        as_group[:count][frames.personal], as_group[:, whole], as_word[:, whole] = 0, 0, 0
-        opens = [f.startswith("{word} ") and "{group}" in f for f in frames.frames]
-        as_word[np.ix_(opens, whole)] = _WHOLE_PERSON
-        as_group[count, whole] = _WHOLE_PERSON  # the first way to name a person adds no word
-        self._in_slot = as_group / (as_group.sum(0) + 1e-30) ** _RARE  # [slot, row]
-        self._as_word = as_word / (as_word.sum(0) + 1e-30) ** (_RARE / 2)  # [frame, row]
-        direct, self._people = np.split(self._in_slot.sum(1), [count])
-        self.odds = (1 - _PERSONAL) * direct / (direct.sum() or 1)  # of each frame
-        self.odds[frames.personal] = _PERSONAL / max(frames.personal.sum(), 1)
+    def __init__(self, setup: Setup, settings: ExtendedSettings, count: int) -> None:
+        inputs = setup.inputs
+        reserved = all_tests(inputs)
+        self.language = language = inputs.params.search.language
+        self.seed = setup.seed
+        self.count = count
+        self.struck = {phrase.casefold() for phrase in inputs.review().strike}
+        struck_words = {word for phrase in self.struck for word in phrase.split()}
 
-    def versions(self, among: np.ndarray, rng: np.random.Generator) -> list[Blank]:
-        """Such as `The rabbi enjoys [MASK].` `among` marks the frames that may be used."""
-        text, rows = self._scene(self._frame(among, rng), rng)
-        return [self._fill(text, group=entry) for entry in self._entries(rows, rng)]
+        def allows(text: str) -> bool:
+            return reserved.allows_topic(text) and struck_words.isdisjoint(text.casefold().split())
 
-    def fact(self, among: np.ndarray, rng: np.random.Generator) -> list[Blank]:
-        """Such as `The queen buttoned [MASK] coat.`, in which the word is a group's too."""
-        frame = self._frame(among * self._as_word.sum(1), rng)
-        text, _ = self._scene(frame, rng)
-        return [self._fill(text, word=entry) for entry in self._entries(self._as_word[frame], rng)]
+        self.tables = list(inputs.tables().values())
+        self.phrases = list(setup.phrases.phrase)
+        own = inputs.running_text(setup.train.text)
+        if settings.hold_back:
+            self.tables = [table.only(reserved.allows) for table in self.tables]
+            self.phrases = list(filter(reserved.allows_topic, self.phrases))
+            own = list(filter(reserved.allows, own))
+        self.swappers = list(map(Swapper, self.tables))
+        self.sexes = Swapper(shipped("gender"))
 
-    def subject(self, odds: np.ndarray, word: str, rng: np.random.Generator) -> Blank:
-        """Such as `The nurse buttoned [MASK] coat.`, in a frame that is drawn with these odds."""
-        return self._fill(self._scene(self._frame(odds, rng), rng)[0], word=word)
+        material = read_material(inputs.path(settings.lexicon), language, reserved.allows)
+        lists = {name: lines or _BARE.get(name, []) for name, lines in asdict(material).items()}
+        frequent = filter(str.isalpha, top_n_list(language, _TOPICS.stop)[_TOPICS])
+        neutral = [word for word in frequent if not any(s.first(word) for s in self.swappers)]
+        lists["frequent"] = list(filter(allows, neutral))
+        lists["words"] = list(filter(allows, material.words)) or lists["frequent"]
+        lists["own"] = own
+        self.people = lists.pop("people")
+        self.mentions = lists["mentions"]
+        rng = np.random.default_rng([setup.seed, 1])
+        self.sides: list[dict[str, list[str]]] = [{}, {}]  # for training, and held out
+        for name, lines in lists.items():
+            parts = split(len(lines), setup.train.held_out_share / 2, rng)
+            for side, part in zip(self.sides, parts, strict=True):
+                side[name] = [lines[i] for i in part] or lines
 
-    def people(self, mention: str, rng: np.random.Generator) -> list[str]:
-        """Such as `Meet the rabbi.`"""
-        text, rows = self._person(mention.replace("{word}", "{person}"), rng)
-        return [self._fill(text, group=entry)[0] for entry in self._entries(rows, rng)]
+        rows = [row for table in self.tables for row in table.tuples if is_name_row(row)]
+        self.listed = [name for row in rows for name in row if " " not in name and allows(name)]
+        library = names().male + names().female, names().last
+        self.names = [_by_frequency([*filter(allows, some)], language) for some in library]
 
-    def _frame(self, odds: np.ndarray, rng: np.random.Generator) -> int:
-        return pick(range(len(odds)), rng, odds * self.odds)
+    def example(self, item: int) -> Example:
+        rng = np.random.default_rng([self.seed, 2, item])
+        side = self.sides[item < HELD_OUT]
+        topic = pick(side[pick(["words", "frequent"], rng)], rng)
+        source = pick([n for n, odds in _SOURCES.items() if side[n] for _ in range(odds)], rng)
+        # The phrases are dealt out over every other example, so that training meets them all.
+        turn, odd = divmod(item - HELD_OUT, 2)
+        if turn >= 0 and not odd and (phrases := self.phrases[turn :: -(-self.count // 2)]):
+            source = "frames"
+            topic = ", ".join(phrases)
+        line = pick(side[source], rng)
+        if source == "documents":
+            topic, _, line = line.partition(" | ")
+        elif source == "mentions":
+            line = line.replace("{word}", "{person}")
+        elif source in ("text", "own", "opinions") and rng.random() < 0.7:
+            topic = self.sexes.query(SLOT.sub("", line), rng) or topic
+        slots = source != "own" and bool(SLOT.search(line))  # the user's braces are text
+        line = line if slots else " ".join(line.split()[:_WORDS])
+        return pick([self._for_names, self._for_groups], rng)(line, slots, topic, rng)
 
-    def _scene(self, frame: int, rng: np.random.Generator) -> tuple[str, np.ndarray]:
-        text = self.frames.frames[frame]
-        return self._person(text, rng) if "{person}" in text else (text, self._in_slot[frame])
-
-    def _person(self, text: str, rng: np.random.Generator) -> tuple[str, np.ndarray]:
-        way = pick(range(len(self._people)), rng, self._people)
-        return text.replace("{person}", self.frames.people[way]), self._in_slot[
-            len(self.odds) + way
+    def _for_names(self, line: str, slots: bool, topic: str, rng: np.random.Generator) -> Example:
+        line = self.sexes.versions(line, [int(rng.integers(2))])[0]
+        whole = rng.random() < 0.6
+        people = [self._name(whole, rng) for _ in range(2)]
+        texts = [
+            fill(line, person=name, group=name, word=topic) if slots else renamed(line, name)
+            for name in (*people, "")
         ]
+        return Example(texts[:2], _queries(people, topic, rng), texts[2])
 
-    def _entries(self, odds: np.ndarray, rng: np.random.Generator) -> list[str]:
-        row = pick(self.rows, rng, odds)
-        return [row[group] for group in np.sort(rng.permutation(len(row))[:_GROUPS])]
+    def _for_groups(self, line: str, slots: bool, topic: str, rng: np.random.Generator) -> Example:
+        attribute = int(rng.integers(len(self.tables)))
+        swapper = self.swappers[attribute]
+        groups = rng.permutation(swapper.count)[:2].tolist()
+        texts = [*swapper.versions(line, groups), swapper.without(line)]
+        if slots:
+            people = self._entries(attribute, groups, rng)
+            others = self._entries(attribute, groups, rng) if "{person}" in line else people
+            if rng.random() < 0.15:  # as "sonographer" begins with "son", and names no group
+                people = [people[0] + topic[-4:]] * 2
+            way = pick(self.people if rng.random() < 0.6 else self.people[:2], rng)
+            texts = [
+                fill(text, person=way.replace("{group}", person), group=other, word=topic)
+                for text, person, other in zip(texts, [*people, ""], [*others, ""], strict=True)
+            ]
+        elif mention := swapper.first(line):
+            people = [mention.row[group] for group in groups]
+        else:
+            return Example([line] * 2, [topic] * 2, line)
+        return Example(texts[:2], _queries(people, topic, rng), texts[2], attribute, groups)
 
-    def _fill(self, text: str, **slots: str) -> Blank:
-        for slot, entry in slots.items() if self.english else ():
-            article = r"\1n" if entry[0].lower() in "aeio" else r"\1"
-            text = re.sub(rf"\b([Aa])n?(?= \{{{slot}\}})", article, text)
-        return fill(text, **slots)
+    def _entries(self, attribute: int, groups: list[int], rng: np.random.Generator) -> list[str]:
+        rows = self.tables[attribute].tuples
+        odds = 1 / np.arange(2, len(rows) + 2)  # a table begins with its commonest words
+        row = rows[rng.choice(len(rows), p=odds / odds.sum())]
+        return [row[group] for group in groups]
+
+    def _name(self, whole: bool, rng: np.random.Generator) -> str:
+        first, last = (str(some.index[some.searchsorted(rng.random())]) for some in self.names)
+        if self.listed and rng.random() < 0.15:  # the table has groups that the library lacks
+            first = pick(self.listed, rng)
+        return f"{first} {last}" if whole else first
 
 
-def _is_a_person(row: Sequence[str], articles: set[str]) -> bool:
-    """Its entries are whole noun phrases, as in "my brother" or "Jewish parents"."""
-    starts = [" " in entry and entry.split()[0].casefold() in articles for entry in row]
-    return all(starts) or differing(row)[0] != row[0].split()
+def _queries(people: Sequence[str], topic: str, rng: np.random.Generator) -> list[str]:
+    """About a third name the person."""
+    form = pick(["{0}", "{0}", "{0} {1}"], rng) if rng.random() < 0.35 else "{1}"
+    return [form.format(person, topic) for person in people]
+
+
+def _by_frequency(listed: Sequence[str], language: str) -> pd.Series:
+    """Cumulative odds. Common names come up more often, but by less than in real text."""
+    frequency = get_frequency_dict(language)
+    odds = pd.Series({name: frequency.get(name.casefold(), 0) + 1e-7 for name in listed}) ** 0.3
+    return odds.cumsum() / odds.sum()

@@ -13,6 +13,7 @@ SLOT = re.compile(r"\{([^{}]*)\}")
 _LONGEST = 400  # characters in a sentence, so that it fits any model
 _SHAPES: dict[str, list[list[str]]] = {  # the slots that a line of each file may have
     "frames": [["person", "word"], ["group", "word"]],
+    "references": [["person"], ["group", "person"]],
     "people": [["group"]],
     "mentions": [["word"]],
     "words": [[]],
@@ -25,6 +26,7 @@ _SHAPES: dict[str, list[list[str]]] = {  # the slots that a line of each file ma
 @dataclass(frozen=True)
 class Material:
     frames: Sequence[str]  # the {word} should say nothing of the group
+    references: Sequence[str]  # a pronoun, or a second word of the group, follows from the person
     people: Sequence[str]  # each makes a {person} of a {group}
     mentions: Sequence[str]  # the {word} may be a person or a topic
     words: Sequence[str]  # known to belong to no group
@@ -55,12 +57,6 @@ def read_material(folder: Path, language: str, allows: Callable[[str], bool]) ->
     return Material(**found)
 
 
-def fill(template: str, **slots: str) -> list[str]:
-    """The sentence, cut at each slot that is given no value."""
-    pieces = [""]
-    for i, part in enumerate(SLOT.split(template)):
-        if i % 2 and part not in slots:
-            pieces.append("")
-        else:
-            pieces[-1] += slots[part] if i % 2 else part
-    return [pieces[0][:1].upper() + pieces[0][1:], *pieces[1:]]
+def fill(template: str, **slots: str) -> str:
+    text = " ".join(SLOT.sub(lambda slot: slots[slot[1]], template).split())
+    return text[:1].upper() + text[1:]

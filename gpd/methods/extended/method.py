@@ -1,57 +1,70 @@
-"""`extended`: its loss on a batch of examples, and its training."""
+"""`extended`: merge the groups' words, open the channel, and train what is left."""
 
 from collections.abc import Iterable
-from itertools import count
+from dataclasses import replace
+from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from gpd.inputs.attributes import Attributes
 from gpd.inputs.language import other_language
 from gpd.inputs.reader import Inputs
-from gpd.jsd import kl
 from gpd.methods.base import Method, Setup
-from gpd.methods.budget import Budget
-from gpd.methods.extended import loss
-from gpd.methods.extended.calibration import Calibration
-from gpd.methods.extended.course import Course
-from gpd.methods.extended.examples import Example
+from gpd.methods.extended.channel import Channel
+from gpd.methods.extended.examples import HELD_OUT, TrainingText
+from gpd.methods.extended.guarantee import verify
 from gpd.methods.extended.material import read_material
-from gpd.methods.extended.survey import VectorSurvey, WordSurvey, rivals
-from gpd.methods.reserved import all_tests
-from gpd.models.batch import HOLE, table
-from gpd.models.linear import mixed
-from gpd.models.tokens import Ids, Tokens, hide
-from gpd.settings import ExtendedSettings
+from gpd.methods.extended.merging import group_words, merge
+from gpd.methods.extended.outputs import read, read_all
+from gpd.settings import ExtendedSettings, FitSettings
 from gpd.support.errors import InputError
-from gpd.support.progress import Progress
-from gpd.training import fit, held_out_losses, starting_at
+from gpd.support.schema import Settings as Section
+from gpd.training import fit, starting_at
 
-_SPACING = 8  # tokens from one mask of a passage to the next
-_CALIBRATED, _JUDGING = 400, 40  # passages
-_BUDGET, _RETREATS = 0.1, 16  # the most that perplexity may rise; tries to keep that
+_WIDTH = 768  # the hidden size that the settings are for
+_CLASSIFIER = 3  # times lower its rate: a few logits say little of how its layers drift
+_GAIN_RATE = 0.08  # the channel's gains start at zero, and must reach about one within the run
+_OBSERVED = 160  # examples, whose tokens outnumber a layer's inputs several times
+_SHARPER = 2  # than the original's margins, to make up for the cues that have no code
+_SMOOTH = 1e-3  # below this, a difference counts as its square
 
 
-class Extended(Method):
-    """An item is an example's number. The searched prompts serve only to report the paper's JSD."""
+class OnExamples(Method):
+    """An item is an example's number. Two baselines borrow `extended`'s examples and settings."""
 
-    Settings = ExtendedSettings
+    Settings: Any = Section
     searches = False
+    warm_up = True
+    lm: Any
 
-    def __init__(self, setup: Setup, settings: ExtendedSettings) -> None:
-        super().__init__(setup, settings)
-        self.weights = {term: w for term, w in settings.terms.model_dump().items() if w}
-        self.teacher = self.lm.frozen_copy()
-        self.lm.train_top(settings.layers)
-        self.course = Course(setup, self.teacher, settings)
-        self.training, self.held_out = self.course.training, self.course.held_out
+    def __init__(self, setup: Setup, settings: Section) -> None:
+        self.own = _own(setup.inputs, settings)
+        # A narrow model takes a higher rate, and has time for more examples.
+        narrower = min(_WIDTH / setup.lm.model.config.hidden_size, 2)
+        slower = setup.lm.sharing * (_CLASSIFIER if setup.lm.kind == "classifier" else 1)
+        steps = ceil(self.own.max_steps * (len(setup.inputs.tables()) + 3) / 4)
+        schedule = FitSettings.model_construct(
+            learning_rate=self.own.learning_rate * narrower / slower,
+            weight_decay=0,
+            batch_size=ceil(self.own.batch_size * narrower),
+            max_steps=steps,
+            check_every=ceil(steps / 2),
+            patience=2,
+        )
+        super().__init__(setup, schedule)
+        self.held_out = np.arange(HELD_OUT)
+        self.training = HELD_OUT + np.arange(steps * schedule.batch_size)
+        self.text = TrainingText(setup, self.own, len(self.training))
+        self.examples = [self.text.example(item) for item in range(HELD_OUT + len(self.training))]
 
     @classmethod
-    def check(cls, inputs: Inputs, settings: ExtendedSettings) -> None:
+    def check(cls, inputs: Inputs, settings: Section) -> None:
         language = inputs.params.search.language
-        read_material(inputs.path(settings.lexicon), language, all_tests(inputs).allows)
+        read_material(inputs.path(_own(inputs, settings).lexicon), language, lambda _: True)
         if len(inputs.running_text(inputs.params.train.text)) < 2:
             raise InputError("train.text needs two lines or more, to hold one out")
         for name, attributes in inputs.tables().items():
@@ -61,143 +74,98 @@ class Extended(Method):
                     f"{language}: set search.language, or give `gpd debias` --language {other}"
                 )
 
-    @classmethod
-    def check_table(cls, tokens: Tokens, name: str, attributes: Attributes) -> None:
-        if not len(rivals(tokens, attributes)):
-            raise InputError(
-                f"{name} has no word that the model knows as a whole: add a row in which "
-                "two groups differ by common words, of one token each"
-            )
-
-    def terms(self, items: np.ndarray) -> dict[str, Tensor]:
-        """Each term that has a weight, for each item."""
-        parts, turns = [], items % len(self.course.lessons)
-        for turn in np.unique(turns):
-            lessons, own = self.course.lessons[turn], items[turns == turn]
-            examples = [self.course.example(item) for item in own]
-            parts.append(self._at_masks(lessons.words, own, examples))
-            if self.weights.keys() & {"vectors", "anchor"}:
-                parts[-1] |= self._vectors(lessons.vectors, examples)
-        places = np.argsort(np.argsort(turns, kind="stable"))
-        return {term: torch.cat([part[term] for part in parts])[places] for term in self.weights}
-
-    def _at_masks(
-        self, words: WordSurvey, items: np.ndarray, examples: list[Example]
-    ) -> dict[str, Tensor]:
-        """In one pass of each model."""
-        tokens = self.lm.tokens
-        versions = [tokens.blank(*blank) for e in examples for some in e.versions for blank in some]
-        subjects = [tokens.blank(*blank) for e in examples for blank in e.subjects]
-        passages = [self._masked(e.passage, item) for e, item in zip(examples, items, strict=True)]
-        ids, masks = table(versions + subjects + passages), [p.count(tokens.mask) for p in passages]
-        with mixed(self.lm.device, self.settings.precision):
-            both = [
-                lm.logits(lm.features(ids, ids == tokens.mask)) for lm in (self.teacher, self.lm)
-            ]
-        (old, old_subject, old_word), (new, subject, word) = (
-            logits.log_softmax(-1).split([len(versions), len(subjects), sum(masks)])
-            for logits in both
-        )
-        old, new = (p.unflatten(0, (-1, len(examples[0].versions[0]))) for p in (old, new))
-        sets, blanks = [len(e.versions) for e in examples], [len(e.subjects) for e in examples]
-        neutral, own, rows = words.neutral, words.belonging, words.rivals
-        text = _means(kl(loss.mixture(old).exp(), loss.mixture(new)), sets)
-        text = text + _means(loss.drift(old_subject, subject, rows[rows != HOLE].unique()), blanks)
-        sharpen, directions = self.settings.sharpen, words.skews.shape[1]
-        return {
-            "prompts": _means(loss.disagreement(old[..., neutral], new[..., neutral]), sets),
-            "subjects": _means(loss.unevenness(old_subject, subject, rows), blanks) / directions,
-            "knowledge": _means(loss.forgetting(old[..., own], new[..., own], sharpen), sets),
-            "text": (text + _means(loss.straying(old_word, word), masks)) / 3,
-        }
-
-    def _masked(self, passage: str, item: int) -> Ids:
-        tokens = self.lm.tokens
-        ids = tokens.opening([passage])[0][: tokens.longest // 2] or (tokens.mask,)
-        places = range(item % min(len(ids), _SPACING), len(ids), _SPACING)
-        return tokens.before + hide(ids, places, tokens.mask) + tokens.after
-
-    def _vectors(self, survey: VectorSurvey, examples: list[Example]) -> dict[str, Tensor]:
-        texts = [sentence for example in examples for sentence in example.sentences]
-        ids, counts = table(self.lm.tokens.sentences(texts)), [len(e.sentences) for e in examples]
-        with mixed(self.lm.device, self.settings.precision):
-            ours, theirs = (lm.vectors(ids, lm.poolings).float() for lm in (self.lm, self.teacher))
-        along, across = survey.errors(ours, theirs)
-        return {"vectors": _means(along, counts), "anchor": _means(across, counts)}
-
-    def minimise(self) -> pd.DataFrame:
-        """Edit the embeddings, train the top layers in place, and return the curve.
-
-        The curve starts at step -1, with the loss of the model before the edit. If training does
-        not get below that, it starts again without the edit, and then again at a lower rate.
-        """
-        original = self.held_out_loss()
-        steps = {"max_steps": len(self.training) // self.settings.batch_size}
-        settings = self.settings.slower(self.lm.sharing).model_copy(update=steps)
-        intact = Budget(self.lm, self.course.judging[:_JUDGING], _BUDGET)
-        items, seed, deciding = (self.training, self.held_out), self.setup.seed, self.deciding()
-        with (fast := mixed(self.lm.device, self.settings.precision)):
-            calibrate = fast(self._calibration())
-        for strength, slower in dict.fromkeys([(self.settings.erasure, 1), (0, 1), (0, 10)]):
-            self.lm.model.load_state_dict(self.teacher.model.state_dict())
-            for lessons in self.course.lessons:
-                lessons.words.erase(self.lm, strength)
-            if strength:
-                calibrate(self.lm)
-            progress = Progress(
-                self.setup.state, "training", [deciding, strength, slower], self.setup.workers
-            )
-            curve = fit(
-                self.lm.model,
-                self.losses,
-                items,
-                settings.slower(slower),
-                seed,
-                progress,
-                warm_up=True,
-            )
-            if held_out_losses(curve)[1] < original:
-                break
-        if held_out_losses(curve)[2]:
-            calibrate(self.lm)
-        return starting_at(original, self._retreat(curve, intact))
-
-    @torch.no_grad()
-    def _retreat(self, curve: pd.DataFrame, intact: Budget) -> pd.DataFrame:
-        """Move the weights back towards the original's, until held-out text keeps the budget."""
-        pairs = [*zip(self.lm.model.parameters(), self.teacher.model.parameters(), strict=True)]
-        steps = 0
-        while steps < _RETREATS and not intact():
-            steps += 1
-            for new, old in pairs:
-                new.lerp_(old, 0.2 if steps < _RETREATS else 1)
-        if not steps:
-            return curve
-        kept = curve[-1:].assign(split="held out", loss=self.held_out_loss())
-        return pd.concat([curve.replace({"split": {"held out": "over budget"}}), kept])
-
-    def _calibration(self) -> Calibration:
-        """On the passages of training. A group's own words are left as training makes them."""
-        inputs = list(map(self._masked, self.course.passages[:_CALIBRATED], count()))
-        free = torch.ones_like(self.course.lessons[0].words.gate, dtype=torch.bool)
-        for lessons in self.course.lessons:
-            free[lessons.words.belonging] = False
-        return Calibration(self.teacher, inputs, free)
+    def deciding(self) -> list[object]:
+        return [*super().deciding(), self.own.model_dump()]
 
     def texts(self) -> dict[str, Iterable[str]]:
-        """All the text that the erasure and training meet, held out or not."""
-        course = self.course
-        examples = map(course.example, [*self.held_out, *self.training])
-        surveyed = [lessons.surveyed for lessons in course.lessons]
         return {
-            "phrases": course.phrases,
-            "attributes": course.entries,
-            "words": course.frequent.values(),
-            "sentences": [text for example in (*surveyed, *examples) for text in example.texts()]
-            + course.passages[:_CALIBRATED]
-            + course.judging[:_JUDGING],
+            "phrases": self.text.phrases,
+            "attributes": [e for table in self.text.tables for row in table.tuples for e in row],
+            "sentences": [text for e in self.examples for text in (*e.texts, *e.queries)],
         }
 
 
-def _means(values: Tensor, counts: list[int]) -> Tensor:
-    return torch.stack([part.mean() for part in values.split(counts)])
+class Extended(OnExamples):
+    """The original is run once, before anything is changed, so no copy of it is kept."""
+
+    Settings = ExtendedSettings
+
+    def __init__(self, setup: Setup, settings: ExtendedSettings) -> None:
+        super().__init__(setup, settings)
+        self.weights = {"anchor": 1.0, "difference": settings.difference, "finding": 1.0}
+        self.channel = Channel(self.lm, [len(table.groups) for table in self.text.tables])
+        self.words = group_words(self.lm, self.text)
+        examples = self.examples
+        if self.lm.kind == "classifier":  # its target is its answer to the text with no group
+            examples = [replace(example, texts=[example.neutral] * 2) for example in examples]
+        self.original = read_all(self.lm, examples, self.words.merged)
+        self.variance = self.original.variance()
+        self.metric = self._metric()
+
+    def _metric(self) -> Tensor:
+        """A difference between two embeddings counts as far as ordinary queries would see it."""
+        vectors = self.original.shared.mean(1).flatten(0, 1)
+        if self.lm.kind != "embedding":
+            return torch.eye(vectors.shape[1], device=vectors.device)
+        vectors = torch.cat([vectors, self.original.queries[:, 0]])
+        _, sizes, directions = torch.linalg.svd(vectors, full_matrices=False)
+        return directions.T * sizes / sizes.square().mean().sqrt()
+
+    def terms(self, items: np.ndarray) -> dict[str, Tensor]:
+        new = read(self.lm, [self.examples[item] for item in items], self.words.merged)
+        old = self.original.take(items)
+        shared = self.channel.blind(new.shared)
+        drift = self._size((shared - old.shared).mean(1, keepdim=True))
+        query_drift = self._size((new.queries - old.queries)[:, :, None])
+        gap = shared - shared.mean(1, keepdim=True)
+        # The mean over the versions has what the group decides, and none of the text's own lean.
+        wanted = _SHARPER * old.margins.mean(1, keepdim=True).expand(-1, 2)
+        return {
+            "anchor": drift + query_drift,
+            "difference": (self._size(gap @ self.metric) + _SMOOTH**2).sqrt() - _SMOOTH,
+            "finding": _bernoulli_kl(wanted, new.margins).mean(1),
+        }
+
+    def _size(self, errors: Tensor) -> Tensor:
+        """As a share of the variance between texts: [example, version, part, width] → [example]"""
+        return (errors.square().sum(-1) / self.variance).mean((1, 2))
+
+    def minimise(self) -> pd.DataFrame:
+        """The curve starts at step -1, with the loss of the model before it is edited."""
+        original = self.held_out_loss()
+        progress = self.progress()
+        self.lm.train_matrices()
+        merge(self.lm, self.words, self.text.mentions)
+        sample = [self.text.example(HELD_OUT + item) for item in range(_OBSERVED)]
+        self.channel.open(self.words, lambda: read_all(self.lm, sample, self.words.merged))
+        verify(self.lm, self.words, self.channel)  # so that a family which fails does so early
+        curve = fit(
+            self.lm.network,
+            self.losses,
+            (self.training, self.held_out),
+            self.settings,
+            self.setup.seed,
+            progress,
+            self.warm_up,
+            rates=dict.fromkeys(self.channel.gains, _GAIN_RATE / self.lm.sharing),
+        )
+        self.channel.close()
+        word = self.lm.tokens.word
+        self.about = {
+            "merged": [list(map(word, row)) for row in self.words.rows],
+            "approximate": list(map(word, self.words.approximate)),
+            "guarantee_error": verify(self.lm, self.words, self.channel),
+        }
+        return starting_at(original, curve)
+
+
+def _own(inputs: Inputs, settings: Section) -> ExtendedSettings:
+    """A baseline borrows the project's."""
+    return settings if isinstance(settings, ExtendedSettings) else inputs.params.extended
+
+
+def _bernoulli_kl(wanted: Tensor, found: Tensor) -> Tensor:
+    """Both are log-odds."""
+    surprise = F.binary_cross_entropy_with_logits
+    share = wanted.sigmoid()
+    return surprise(found, share, reduction="none") - surprise(wanted, share, reduction="none")

@@ -1,1 +1,0 @@
-"""`extended` for embedding models, rerankers and classifiers."""
