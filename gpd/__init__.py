@@ -1,3 +1,3 @@
 """General Phrase Debiaser: find and reduce phrase-level bias in masked language models."""
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
