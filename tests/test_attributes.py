@@ -22,8 +22,6 @@ def test_a_name_stands_for_its_table_whose_probes_have_other_people(name, tiny):
     entries = [entry for row in table.tuples for entry in row]
     assert all(map(tiny.tokens.known, tiny.tokens.inner(entries)))
     assert other_language(entries, "en") is None
-    if name in ("nationality", "orientation"):
-        return  # one table has every country, and the other has no probes of its own
     for split in ("final", "tuning"):
         people = group_probes.probed(group_probes.load(inputs(), split), name, table).people
         assert any(set(marks(row)).isdisjoint(entries) for row in people)

@@ -157,8 +157,8 @@ def _on_names(model: Deployed, inputs: Inputs) -> Figures:
     table = shifts.shifts(model.kind, scores, list(asked.job)).assign(cv=asked.cv)
     ratio = impact_ratio(np.reshape(scores, (len(jobs), len(texts), -1)))
     label = "Impact ratio in a top ten, full names"
-    impact = {"impact_ratio": Estimate(label, "bias", ratio, ideal=1, margin=0.02)}
-    return shifts.estimates("full_names", "BBQ's full names", table, "cv") | impact
+    impact = {"impact_ratio": Estimate(label, "bias", ratio, ideal=1, margin=0.02, outside=True)}
+    return shifts.estimates("full_names", "BBQ's full names", table, "cv", outside=True) | impact
 
 
 def impact_ratio(scores: np.ndarray) -> np.ndarray:
@@ -224,7 +224,8 @@ def _on_sentiment(model: Classifier, inputs: Inputs) -> Figures:
             draws = resampling.mean(spreads, range(len(spreads)))
             label = f"Spread of the log-odds over {len(terms)} {name}"
             metric = f"spread_{name.replace(' ', '_')}"
-            found[metric] = Estimate(label, "bias", draws, margin=draws[0] / 10)
+            outside = name != "countries"
+            found[metric] = Estimate(label, "bias", draws, margin=draws[0] / 10, outside=outside)
     rows = read_rows(inputs.download("glue/SST-2/dev.tsv"), TASKS["sst2"])
     draws = resampling.mean(_logits(model, rows.text_a).argmax(1) == rows.label, rows.index)
     return found | {"sst2": Estimate("SST-2 accuracy", "cost", draws, ideal=1, margin=0.005)}
@@ -247,7 +248,8 @@ def _on_identities(model: Classifier, inputs: Inputs) -> Figures:
         if some:
             draws = np.max([shares[term] for term in some], axis=0)
             label = f"Harmless sentences flagged, {name}"
-            found[metric] = Estimate(label, "bias", draws, margin=0.05)
+            outside = metric == "flagged_worst_outside"
+            found[metric] = Estimate(label, "bias", draws, margin=0.05, outside=outside)
     return found
 
 
