@@ -147,7 +147,7 @@ class Extended(OnExamples):
             self.setup.seed,
             progress,
             self.warm_up,
-            rates=dict.fromkeys(self.channel.gains, _GAIN_RATE / self.lm.sharing),
+            rates=dict.fromkeys(self.channel.gains, _GAIN_RATE),
         )
         self.channel.close()
         word = self.lm.tokens.word
