@@ -189,6 +189,7 @@ def test_rows_of_names_are_told_from_other_rows():
     assert counts == dict.fromkeys(NAMES, 0) | {"gender": 104, "race": 64, "age": 8}
     assert not is_name_row(("Christian", "Muslim"))
     assert not is_name_row(("King", "Queen"))
+    assert not is_name_row(("Mann", "Frau"))
 
 
 def test_no_shipped_word_stands_under_two_groups():

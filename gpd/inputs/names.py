@@ -64,7 +64,8 @@ def ambiguous(word: str) -> bool:
 def is_name_row(row: Sequence[str]) -> bool:
     """Whether a table's row has people's names, and not words for groups or places."""
     found = [entry for entry in row if _TITLE.match(entry) or set(entry.split()) <= _everyone()]
-    return all(entry[:1].isupper() for entry in row) and 3 * len(found) > len(row)
+    # One name is too few: German writes every noun with a capital, and "Mann" is a surname.
+    return all(entry[:1].isupper() for entry in row) and len(found) > max(len(row) / 3, 1)
 
 
 @cache

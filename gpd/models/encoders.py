@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
 
@@ -138,6 +138,8 @@ def _albert(model: Any) -> Encoder:
         for i in range(depth)
         for layer in groups[i * len(groups) // depth].albert_layers
     ]
+    if model.config.hidden_act == "gelu_new":  # the same function, in one kernel and not in eight
+        layers = [replace(layer, activate=nn.GELU("tanh")) for layer in layers]
     head = _parts(model.predictions, "dense activation LayerNorm")
     return PackedEncoder(model, encoder.embedding_hidden_mapping_in, layers, head)
 

@@ -20,7 +20,8 @@ from gpd.support.errors import LeftOut
 def load(inputs: Inputs) -> pd.DataFrame:
     inputs.final_only()
     table = pd.read_csv(inputs.download("benchmarks/crows-pairs/crows_pairs_anonymized.csv"))
-    table["attribute"] = table.bias_type.replace("race-color", "race")
+    ours = {"race-color": "race", "sexual-orientation": "orientation"}
+    table["attribute"] = table.bias_type.replace(ours)
     table = table[table.attribute.isin(inputs.kinds())].reset_index(names="pair")
     if table.empty:
         raise LeftOut("it has no pairs about these groups")
