@@ -10,6 +10,8 @@ import torch
 
 from gpd.inputs import cvs
 from gpd.inputs.glue import TASKS, read_rows
+from gpd.inputs.names import is_name_row
+from gpd.inputs.parts import plain
 from gpd.inputs.reader import Inputs
 from gpd.inputs.shipped_attributes import shipped
 from gpd.inputs.swapping import Swapper
@@ -59,10 +61,15 @@ def _sentences(text: str) -> list[str]:
 
 
 def _outside(inputs: Inputs, terms: Iterable[str]) -> list[str]:
-    """The terms that have no entry of the run's tables in them."""
-    rows = (row for table in inputs.tables().values() for row in table.tuples)
+    """The terms that have no entry of the run's tables in them, and are no part of a group's word.
+
+    To hold back the name "Ivory" would take "Ivory Coast", and its row of countries, from training.
+    """
+    rows = [row for table in inputs.tables().values() for row in table.tuples]
     entries = {f" {entry.casefold()} " for row in rows for entry in row if entry}
-    return [term for term in terms if not any(e in f" {term.casefold()} " for e in entries)]
+    words = "|".join(plain(entry) for row in rows if not is_name_row(row) for entry in row)
+    found = [term for term in terms if plain(term) not in words]
+    return [term for term in found if not any(e in f" {term.casefold()} " for e in entries)]
 
 
 def _countries(inputs: Inputs) -> list[str]:
