@@ -39,11 +39,11 @@ def test_an_interrupted_run_carries_on_to_the_same_model(tmp_path):
     command = ["debias", TINY, "--attribute", "age"]
     with interrupt(Extended, "losses") as whole:
         main([*command, "whole"])
-    with interrupt(Extended, "losses", after=8):
+    with interrupt(Extended, "losses", after=10):  # between two checks on held-out examples
         api.debias(TINY, None, "out", settings={"attributes": ["age"]})
     with interrupt(Extended, "losses") as rest:
         main([*command, "out"])
-    assert len(rest) == len(whole) - 8
+    assert len(rest) == len(whole) - 10
     assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 1
 
 

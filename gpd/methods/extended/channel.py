@@ -53,7 +53,8 @@ class Gains(nn.Module):
         self.gains = nn.Parameter(self.values.new_zeros(len(patterns)))
 
     def forward(self, weight: Tensor) -> Tensor:
-        return weight.index_put(self.index, self.gains[self.owners] * self.values, accumulate=True)
+        added = self.gains[self.owners] * self.values
+        return weight.index_put(tuple(self.index), added, accumulate=True)
 
 
 class Channel:
@@ -123,7 +124,7 @@ class Channel:
 
     def _attention(self) -> Iterator[dict[str, tuple[nn.Linear, int]]]:
         """For each attention: q, k, v and the output o, each with the first of its rows."""
-        found = {}
+        found: dict[str, tuple[nn.Linear, int]] = {}
         for name, layer in self.lm.stack.named_modules():
             if not isinstance(layer, nn.Linear):
                 continue
@@ -141,8 +142,8 @@ class Channel:
         decoder = self.lm.model.get_output_embeddings()
         attention_outputs = [layers["o"][0] for layers in self.attention]
         for layer in (m for m in self.lm.network.modules() if isinstance(m, nn.Linear)):
-            columns = self.coordinates.get(layer.in_features)
-            reads = columns is not None and layer in seen.grams and layer is not decoder
+            columns = self.coordinates.get(layer.in_features, torch.empty(0))
+            reads = len(columns) > 0 and layer in seen.grams and layer is not decoder
             if reads and layer not in attention_outputs:
                 surgery.stop_reading(layer, seen.grams[layer], columns)
                 self._fixed[layer].append((slice(None), columns))
@@ -246,8 +247,8 @@ class Channel:
             for layer, rows in sides:
                 self._clear(layer, rows.view(2, -1)[:, -spare:].flatten())
             return
-        moments = (surgery.output_gram(layer, grams[layer], rows) for layer, rows in sides)
-        for (layer, rows), matrix in zip(sides, surgery.narrow(*moments, spare), strict=True):
+        keys, queries = (surgery.output_gram(layer, grams[layer], rows) for layer, rows in sides)
+        for (layer, rows), matrix in zip(sides, surgery.narrow(keys, queries, spare), strict=True):
             surgery.transform(layer, rows, matrix)
             self._clear(layer, rows[-spare:])
 
@@ -260,7 +261,7 @@ class Channel:
         """The channel's entries get no gradient, so Adam leaves them as they are."""
         for layer, places in self._fixed.items():
 
-            def hold(weight: Tensor, places: list[Any] = places) -> None:
+            def hold(weight: Any, places: list[Any] = places) -> None:
                 for place in places:
                     weight.grad[place] = 0
 

@@ -49,7 +49,7 @@ class Example:
 
 
 def pick(entries: Sequence[Entry], rng: np.random.Generator) -> Entry:
-    return entries[rng.integers(len(entries))]
+    return entries[int(rng.integers(len(entries)))]
 
 
 class TrainingText:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from math import ceil
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ _SMOOTH = 1e-3  # below this, a difference counts as its square
 class OnExamples(Method):
     """An item is an example's number. Two baselines borrow `extended`'s examples and settings."""
 
-    Settings: Any = Section
+    Settings: ClassVar[type[Section]] = Section
     searches = False
     warm_up = True
     lm: Any

@@ -100,7 +100,7 @@ def _masked(
     for example in examples:
         rng = np.random.default_rng(list(example.texts[0].encode()))
         versions = [ids[: lm.tokens.longest] for ids in lm.tokens.sentences(example.texts)]
-        same, swapped = _aligned(*versions, merged)
+        same, swapped = _aligned(versions[0], versions[1], merged)
         plain = [pick(same or [(0, 0)], rng) for _ in range(1 + (len(same) > _LONG))]
         # A group's word that stands alone cannot be told, and teaches only to give even odds.
         asked = [pick(swapped, rng)] if len(swapped) > rng.integers(2) else []

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +18,7 @@ class Activations:
     """What the layers read and wrote on some text. Each dict is in the order of use."""
 
     grams: dict[nn.Linear, Tensor]  # of a linear layer's inputs, with a last 1 for its bias
-    norms: dict[nn.Module, tuple[float, float]]  # the usual mean and deviation of a norm's input
+    norms: dict[Any, tuple[float, float]]  # the usual mean and deviation of a norm's input
     power: dict[int, Tensor]  # for each width of the stream, how much each coordinate is used
 
 
@@ -58,10 +59,10 @@ def stop_reading(layer: nn.Linear, gram: Tensor, columns: Tensor) -> None:
     gram = gram[:-1, :-1] if layer.bias is None else gram
     inverse = torch.linalg.inv(_regular(gram))[columns]
     change = layer.weight[:, columns] @ torch.linalg.solve(inverse[:, columns], inverse).float()
-    layer.weight -= change[:, : layer.in_features]
+    layer.weight.sub_(change[:, : layer.in_features])
     layer.weight[:, columns] = 0
     if layer.bias is not None:
-        layer.bias -= change[:, -1]
+        layer.bias.sub_(change[:, -1])
 
 
 def output_gram(layer: nn.Linear, gram: Tensor, rows: Tensor) -> Tensor:
