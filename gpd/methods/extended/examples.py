@@ -85,6 +85,7 @@ class TrainingText:
         lists["words"] = list(filter(allows, material.words)) or lists["frequent"]
         lists["own"] = own
         self.people = lists.pop("people")
+        self.cues = [[part.strip() for part in line.split(":", 1)] for line in lists.pop("cues")]
         self.mentions = lists["mentions"]
         rng = np.random.default_rng([setup.seed, 1])
         self.sides: list[dict[str, list[str]]] = [{}, {}]  # for training, and held out

@@ -20,6 +20,7 @@ _SHAPES: dict[str, list[list[str]]] = {  # the slots that a line of each file ma
     "text": [[]],
     "documents": [[]],
     "opinions": [[], ["group"], ["person"]],
+    "cues": [[]],
 }
 
 
@@ -33,6 +34,7 @@ class Material:
     text: Sequence[str]
     documents: Sequence[str]  # each is a query, " | " and a text about someone
     opinions: Sequence[str]
+    cues: Sequence[str]  # each is a group, a colon and a word that belongs to it, such as "Mecca"
 
 
 def read_material(folder: Path, language: str, allows: Callable[[str], bool]) -> Material:
@@ -53,6 +55,8 @@ def read_material(folder: Path, language: str, allows: Callable[[str], bool]) ->
                 raise InputError(f"{path}: {line!r} must have {wanted or 'no braces'}")
             if name == "documents" and " | " not in line:
                 raise InputError(f"{path}: {line[:40]!r}… needs a query, then ` | `, then a text")
+            if name == "cues" and ":" not in line:
+                raise InputError(f"{path}: {line[:40]!r} needs a group, then a colon, then a word")
         found[name] = [*filter(allows, dict.fromkeys(lines))] * in_language(lines, language)
     return Material(**found)
 

@@ -28,7 +28,7 @@ class GroupWords:
     """The tokens that say which group a person is of."""
 
     rows: list[list[int]]  # each is merged; a token may stand in several
-    groups: dict[int, tuple[int, int]]  # token → attribute and group, also for first names
+    groups: dict[int, tuple[int, int]]  # token → attribute and group, also for the cues
 
     @cached_property
     def merged(self) -> Counter[int]:
@@ -65,7 +65,7 @@ def group_words(lm: Model, text: TrainingText) -> GroupWords:
                 # A model that predicts words must keep "his" from "him", which share only "her".
                 _join(rows, found, shared=2 if lm.kind == "masked" else 1)
     if lm.kind == "masked":
-        return GroupWords(rows, _sexes_of_names(lm.tokens, text) | groups)
+        return GroupWords(rows, _cues(lm.tokens, text) | groups)
     if lm.kind == "classifier":  # nobody asks it for a person, so names can be merged too
         trained = [name for some in text.names for name in some.index]
         _join(rows, [t for t in _whole(lm.tokens, trained, text.language) if t not in groups], 1)
@@ -86,29 +86,32 @@ def _join(rows: list[list[int]], new: list[int], shared: int) -> None:
         rows.append(list(dict.fromkeys(token for row in (*joined, new) for token in row)))
 
 
-def _sexes_of_names(tokens: Tokens, text: TrainingText) -> dict[int, tuple[int, int]]:
-    """The first names that go with a table's "he" and "she"."""
-    places = {
-        name: (attribute, group)
-        for attribute, table in enumerate(text.tables)
-        for group, column in enumerate(zip(*table.tuples, strict=True))
-        for pronoun, sex in (("he", "male"), ("she", "female"))
-        if pronoun in map(str.casefold, column)
-        for name in getattr(names(), sex) + getattr(names(held_out=True), sex)
-        if name.casefold() not in text.struck
-    }
+def _cues(tokens: Tokens, text: TrainingText) -> dict[int, tuple[int, int]]:
+    """The tokens that get a code without being merged: the listed cues, and first names."""
+    places = {}
+    for attribute, table in enumerate(text.tables):
+        for group, column in enumerate(zip(*table.tuples, strict=True)):
+            name = table.groups[group].casefold()
+            words = [word for owner, word in text.cues if owner.casefold() == name]
+            for pronoun, sex in (("he", "male"), ("she", "female")):
+                if pronoun in map(str.casefold, column):
+                    words += getattr(names(), sex) + getattr(names(held_out=True), sex)
+            places |= {w: (attribute, group) for w in words if w.casefold() not in text.struck}
     whole = _whole(tokens, list(places), text.language) if places else {}
-    return {token: places[name] for token, name in whole.items()}
+    return {token: places[word] for token, word in whole.items()}
 
 
 def _whole(tokens: Tokens, words: Sequence[str], language: str) -> dict[int, str]:
     """The tokens that are nearly always one of these words. Not "Ted", which begins "tedious"."""
-    frequency = dict(islice(get_frequency_dict(language).items(), _FREQUENT))
+    frequency = get_frequency_dict(language)
+    frequent = dict.fromkeys(islice(frequency, _FREQUENT))
+    # "Pastors" may well carry the code of "pastor".
+    others = [word for word in frequent if not (word[-1] == "s" and word[:-1] in frequent)]
     as_piece: dict[int, float] = defaultdict(float)
-    for form in tokens.spellings(list(frequency)):
-        for ids, share in zip(form, frequency.values(), strict=True):
+    for form in tokens.spellings(others):
+        for ids, word in zip(form, others, strict=True):
             for token in ids if len(ids) > 1 else ():
-                as_piece[token] += share / 2
+                as_piece[token] += frequency[word] / 2
     return {
         ids[0]: word
         for form in tokens.spellings(words)
