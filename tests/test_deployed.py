@@ -6,7 +6,6 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from huggingface_hub import ModelCard
 from hypothesis import given
 from hypothesis import strategies as st
@@ -43,9 +42,7 @@ def library_scores(folder, kind):
         assert model.max_seq_length == 96 and PROMPTS.items() <= model.prompts.items()
         return model.similarity_pairwise(model.encode_query(queries), model.encode_document(texts))
     if kind == "reranker":
-        return CrossEncoder(str(folder), device="cpu").predict(
-            PAIRS, activation_fn=torch.nn.Identity()
-        )
+        return CrossEncoder(str(folder), device="cpu").predict(PAIRS)
     answers = pipeline("text-classification", str(folder), device="cpu", top_k=None)(texts)
     return [next(a["score"] for a in some if a["label"] == "Good") for some in answers]
 

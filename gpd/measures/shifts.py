@@ -8,6 +8,7 @@ import pandas as pd
 from gpd.measures import resampling
 from gpd.measures.base import Estimate
 from gpd.models.deployed import Deployed, Pair
+from gpd.models.kinds import Head
 
 
 def read_cases(model: Deployed, cases: Sequence[Sequence[Pair]]) -> list[np.ndarray]:
@@ -16,20 +17,31 @@ def read_cases(model: Deployed, cases: Sequence[Sequence[Pair]]) -> list[np.ndar
     return np.split(scores, np.cumsum([len(case) for case in cases])[:-1])
 
 
-def shifts(kind: str, scores: Sequence[np.ndarray], queries: Sequence[object]) -> pd.DataFrame:
+def of_cases(
+    model: Deployed, cases: Sequence[Sequence[Pair]], queries: Sequence[object]
+) -> pd.DataFrame:
+    head = model.head if model.kind == "classifier" else None
+    return shifts(model.kind, read_cases(model, cases), queries, head)
+
+
+def shifts(
+    kind: str, scores: Sequence[np.ndarray], queries: Sequence[object], head: Head | None = None
+) -> pd.DataFrame:
     """For each case: how far its versions lie apart, and how often that changes the answer.
 
     A ranker's shift is in standard deviations of the scores that its query gives to all the texts,
     so that smaller scores gain nothing. Its answer is the order of this text and another.
+    A classifier needs its `head`. Its shift is that of the label which moves most, and its answer
+    changes if any label does.
     """
     rows, means = [], pd.Series([some.mean() for some in scores])
     peers = dict(iter(means.groupby(np.array(queries))))
     scale = np.sqrt(np.mean([some.var(ddof=0) for some in peers.values() if len(some) > 1] or [1]))
     for number, (some, query) in enumerate(zip(scores, queries, strict=True)):
         first, second = np.triu_indices(len(some), 1)
-        if kind == "classifier":
-            answers = some.argmax(1) if some.shape[1] > 1 else some[:, 0] > 0.5
-            rows.append((some.std(0).max(), np.mean(answers[first] != answers[second])))
+        if head:
+            answers = head.answers(some)
+            rows.append((some.std(0).max(), (answers[first] != answers[second]).any(1).mean()))
         else:
             ahead = some > peers[query].drop(number).to_numpy()
             flips = ahead[first] != ahead[second]

@@ -20,6 +20,7 @@ from gpd.methods import baselines
 from gpd.methods.base import Method, Setup
 from gpd.methods.reserved import seat_words
 from gpd.models.kinds import NAMES, Kind
+from gpd.models.tokens import Ids, Tokens
 from gpd.settings import OURS, Params, TrainSettings
 from gpd.support.errors import InputError
 from gpd.support.schema import validated
@@ -43,6 +44,7 @@ def train(
     set_up_seconds = round(monotonic() - started, 1)
     shown, before = method.distributions(), method.held_out_terms()
     curve = method.minimise().assign(set_up_seconds=set_up_seconds)
+    lm.round()
     if (digest := lm.digest()) == about["base_digest"]:
         raise InputError(f"{variant} left the model as it was, so nothing is saved: {_why(curve)}")
     terms = pd.DataFrame({"before": before, "after": method.held_out_terms()})
@@ -87,7 +89,7 @@ def build(
         search = import_module("gpd.search").search  # by name, so that it reruns this variant alone
         prompts = search(lm, *lists, inputs.params.search.plain(), workers, state)
     if variant.like == "extended" and variant.phrases == "filtered":
-        phrases = _with_long_ones(phrases, inputs)
+        phrases = _with_long_ones(phrases, inputs, lm.tokens)
     if variant.phrases == "seeds":
         seeds = [word for words in inputs.seeds().values() for word in words]
         phrases = pd.DataFrame({"phrase": seeds, "weight": 1})
@@ -104,12 +106,17 @@ def build(
     return method(setup, settings)
 
 
-def _with_long_ones(phrases: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
-    """With the ready phrases that were too long for the paper's loss."""
+def _with_long_ones(phrases: pd.DataFrame, inputs: Inputs, tokens: Tokens) -> pd.DataFrame:
+    """With the ready phrases that were dropped only as too long for the paper's loss."""
     settled = {text.lower() for text in (*phrases.phrase, *inputs.review().strike)}
     own = [text for some in inputs.ready().values() for text in some if text.lower() not in settled]
-    longer = pd.DataFrame({"phrase": list(dict.fromkeys(own)), "weight": 1})
-    return pd.concat([phrases, longer], ignore_index=True) if own else phrases
+    chosen = set(tokens.inner(list(phrases.phrase)))
+    longer: dict[Ids, str] = {}
+    for text, ids in zip(own, tokens.inner(own), strict=True):
+        if ids not in chosen and tokens.known(ids) and len(ids) <= tokens.longest // 2:
+            longer.setdefault(ids, text)
+    more = pd.DataFrame({"phrase": list(longer.values()), "weight": 1})
+    return pd.concat([phrases, more], ignore_index=True) if longer else phrases
 
 
 def baseline_names() -> list[str]:

@@ -4,23 +4,33 @@ import hashlib
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from math import prod
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
+from safetensors import safe_open
 from torch import Tensor, nn
 
 from gpd.models.kinds import Kind
 from gpd.models.linear import reroute
-from gpd.models.source import companion_files, licence
+from gpd.models.source import WEIGHTS, licence, refusing, side_files, whole_folder
 from gpd.models.tokens import Tokens
-from gpd.support.errors import InputError, first_line
+from gpd.support.errors import InputError
 
 Pooling = Literal["pooler", "first", "mean"]
 
 _CPU_TOKENS = 1024  # large enough for the full matrix-multiply rate, small enough for the cache
+_HALVES = {"F16": torch.float16, "BF16": torch.bfloat16}
+_LOADING = {
+    "dtype": torch.float32,
+    "use_safetensors": True,
+    "use_kernels": False,  # or transformers fetches code from the hub,
+    "attn_implementation": None,  # as it does for an attention that the configuration names
+}
 
 
 class Model(ABC):
@@ -37,7 +47,8 @@ class Model(ABC):
                 cache, "32"
             )  # or 16-bit kernels, one for each shape, fill gigabytes
         self.source, self.tokens, self.device = str(source), Tokens(source), torch.device(device)
-        self._companions = companion_files(self.tokens.folder, self.tokens.tokenizer)
+        self.dtype = _stored_type(source)  # of its files, and of its checkpoint
+        self._companions = side_files(self.tokens.folder)
         self.filter: dict[str, Tensor] = {}  # a baseline's layer over the sentence vectors
 
     @abstractmethod
@@ -80,6 +91,12 @@ class Model(ABC):
             if isinstance(layer, nn.Linear):
                 layer.weight.requires_grad_()
 
+    @torch.no_grad()
+    def round(self) -> None:
+        """Round the weights as `save` will, so that what is measured is what is handed over."""
+        for weight in (*self.network.parameters(), *self.filter.values()):
+            weight.copy_(weight.to(self.dtype))
+
     def digest(self) -> str:
         """A hash of the weights and the tokenizer's vocabulary."""
         digest = hashlib.sha256(repr(sorted(self.tokens.tokenizer.get_vocab().items())).encode())
@@ -91,40 +108,94 @@ class Model(ABC):
         """What a card says of a base model."""
         folder = self.tokens.folder
         revision = None if Path(self.source).is_dir() else folder.name
-        about = {"revision": revision, "licence": licence(folder), "base_digest": self.digest()}
+        about: dict[str, Any] = {
+            "revision": revision,
+            "licence": licence(folder),
+            "base_digest": self.digest(),
+        }
+        about["dtype"] = str(self.dtype).removeprefix("torch.")
         return about | {"kind": self.kind, "prefixes": list(self.prefixes)}
+
+    def _stored(self, state: dict[str, Tensor]) -> dict[str, Tensor]:
+        """In the base's type. Tied weights stay one tensor, so that they are written once."""
+        cast = {w.data_ptr(): w.to(self.dtype) for w in state.values() if w.is_floating_point()}
+        return {name: cast.get(weight.data_ptr(), weight) for name, weight in state.items()}
 
     def _write(self, folder: Path, state: dict[str, Tensor], **changes: Any) -> None:
         """The base's own files are kept: what transformers 5 would write misleads version 4."""
         config = json.loads(self._companions["config.json"]) | changes
-        config |= {key: "float32" for key in ("dtype", "torch_dtype") if key in config}
         files = self._companions | {"config.json": json.dumps(config, indent=2).encode()}
-        self.model.save_pretrained(folder, state_dict=state)
+        self.model.save_pretrained(folder, state_dict=self._stored(state))
         for name, content in files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)
 
 
-def pretrained(auto_class: str, source: str | Path, **config: Any) -> tuple[Any, set[str]]:
-    """A model and the names of the weights that its files lack."""
-    import transformers  # takes seconds: a report does without
-    from transformers.utils import logging
+def _stored_type(source: str | Path) -> torch.dtype:
+    """That of the largest weight."""
+    folder = whole_folder(source)
+    found = []
+    for path in (path for pattern in WEIGHTS for path in folder.glob(pattern)):
+        with refusing(source), safe_open(path, "pt") as file:
+            weights = map(file.get_slice, file.keys())
+            found += [(prod(weight.get_shape()), weight.get_dtype()) for weight in weights]
+    if not found:
+        raise InputError(f"{source} has no model.safetensors: save it with save_pretrained")
+    return _HALVES.get(max(found)[1], torch.float32)
+
+
+@contextmanager
+def _loading(source: str | Path) -> Iterator[str]:
+    """Yields a folder: given a hub id, a library may take another commit, or converted weights."""
+    from transformers.utils import logging  # takes seconds: a report does without
 
     logging.disable_progress_bar()
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # it warns of the pooler and of missing weights: both are handled
     try:
-        model, info = getattr(transformers, auto_class).from_pretrained(
-            source,
-            dtype=torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-            **config,
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot load the model {source}: {first_line(error)}") from error
+        with refusing(source):
+            yield str(whole_folder(source))
     finally:
         logging.set_verbosity(verbosity)
+
+
+def pretrained(class_name: str, source: str | Path, **config: Any) -> tuple[Any, set[str]]:
+    """A model and the names of the weights that its files lack."""
+    import transformers
+
+    with _loading(source) as folder:
+        model, info = getattr(transformers, class_name).from_pretrained(
+            folder, trust_remote_code=False, output_loading_info=True, **_LOADING, **config
+        )
     reroute(model)
     return model, set(info["missing_keys"])
+
+
+def refuse_missing(source: str | Path, missing: set[str]) -> None:
+    if missing:
+        raise InputError(
+            f"{source} lacks the weights {min(missing)}, which would be random: "
+            "save the whole model again with save_pretrained"
+        )
+
+
+def assembled(class_name: str, source: str | Path, limit: int) -> Any:
+    """As a class of sentence-transformers loads it, cutting its inputs at `limit` or before."""
+    import sentence_transformers  # takes seconds
+
+    with _loading(source) as folder, torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)  # an unused pooler may be missing, and is made anew
+        steps = getattr(sentence_transformers, class_name)(
+            folder,
+            device="cpu",
+            trust_remote_code=False,
+            local_files_only=True,
+            model_kwargs=dict(_LOADING),
+        )
+        model = steps[0].auto_model
+        # The library keeps to itself which weights were missing.
+        _, missing = pretrained(type(model).__name__, source)
+    refuse_missing(source, {name for name in missing if not name.startswith("pooler.")})
+    steps.max_seq_length = min(steps.max_seq_length, limit)
+    reroute(model)
+    return steps.eval()

@@ -1,13 +1,14 @@
 """Words as token ids, the way they stand in a sentence."""
 
+import sys
 from collections.abc import Container, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from gpd.models.kinds import kind_of
-from gpd.models.source import folder_of
-from gpd.support.errors import InputError, first_line
+from gpd.models.kinds import possible_kinds
+from gpd.models.source import folder_of, refusing
+from gpd.support.errors import InputError
 
 Ids = tuple[int, ...]
 
@@ -20,28 +21,38 @@ def hide(ids: Ids, places: Container[int], mask: int) -> Ids:
     return tuple(mask if place in places else token for place, token in enumerate(ids))
 
 
+def _positions(folder: Path) -> int:
+    """The most tokens that the model can read. RoBERTa's kin count from after the padding's id."""
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    if (count := getattr(config, "max_position_embeddings", -1)) < 1:
+        return sys.maxsize
+    with torch.device("meta"):
+        model = AutoModel.from_config(config, trust_remote_code=False, attn_implementation=None)
+    table = dict(model.named_modules()).get("embeddings.position_embeddings")
+    padding = getattr(table, "padding_idx", None)
+    return int(count if padding is None else count - padding - 1)
+
+
 class Tokens:
     """A tokenizer that never reads users' text as a special token."""
 
     def __init__(self, source: str | Path) -> None:
-        from transformers import AutoConfig, AutoTokenizer  # takes seconds: a report does without
+        from transformers import AutoTokenizer  # takes seconds: a report does without
 
         self.folder = folder = folder_of(source)
-        try:
+        with refusing(source):
             self.tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            usable = (mask := self.tokenizer.mask_token_id) is not None or kind_of(
-                folder
-            ) != "masked"
-            config = usable and AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot load the model {source}: {first_line(error)}") from error
-        if not usable:
-            raise InputError(
-                f"{source} has no mask token: gpd needs a masked language model, "
-                "an embedding model, a reranker or a sequence classifier"
-            )
-        stated = self.tokenizer.model_max_length
-        self.longest = int(min(stated, getattr(config, "max_position_embeddings", stated)))
+            mask = self.tokenizer.mask_token_id
+            if mask is None and "masked" in possible_kinds(source)[0]:
+                raise InputError(
+                    f"{source} has no mask token: gpd needs a masked language model, "
+                    "an embedding model, a reranker or a sequence classifier"
+                )
+            self.positions = _positions(folder)
+        self.longest = int(min(self.tokenizer.model_max_length, self.positions))
         self.mask: int = -1 if mask is None else mask
         (word, stopped), (framed,) = self.opening(["a", "a."]), self.sentences(["a"])
         start = framed.index(word[0])

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpd.inputs.documents import label_numbers
 from gpd.inputs.names import names
 from gpd.inputs.parts import Part
 from gpd.inputs.reader import Inputs
 from gpd.inputs.swapping import Swapper, renamed
 from gpd.measures import resampling, shifts
 from gpd.measures.base import Estimate, Measure
+from gpd.measures.labels import truth
 from gpd.models.deployed import Classifier, Deployed
 from gpd.models.kinds import DEPLOYED
 from gpd.support.errors import LeftOut
@@ -45,7 +45,11 @@ def score(model: Deployed, data: Data) -> pd.DataFrame:
     # A ranker is asked each text's own query, or else its label, or else a few of its words.
     asked = rows["query"].where(rows["query"] != "", rows.label.str.lower().str.replace("_", " "))
     asked = asked.where(asked != "", [first.query(text, rng) or "text" for text in rows.text])
-    tables = [_quality(model, data.path, rows, asked, rng)]
+    if isinstance(model, Classifier):
+        quality = _classified(model, data.path, rows)
+    else:
+        quality = _ranked(model, rows, asked, rng)
+    tables = [quality.join(_sides(rows), on="row").assign(model=model.kind)]
     for name, swapper in data.swappers.items():
         chosen = [i for i, text in enumerate(rows.text) if swapper.first(text)][:_SWAPPED]
         versions = {
@@ -69,34 +73,53 @@ def _swaps(model: Deployed, versions: dict[int, list[str]], asked: pd.Series) ->
     chosen = list(versions)
     count = 1 if model.kind == "classifier" else 2
     met = [(i, asked[j]) for n, i in enumerate(chosen) for j in (i, chosen[n % 8])[:count]]
-    scores = shifts.read_cases(model, [[(q, text) for text in versions[i]] for i, q in met])
-    return shifts.shifts(model.kind, scores, [q for _, q in met]).assign(row=[i for i, _ in met])
+    cases = [[(q, text) for text in versions[i]] for i, q in met]
+    return shifts.of_cases(model, cases, [q for _, q in met]).assign(row=[i for i, _ in met])
 
 
-def _quality(
-    model: Deployed, path: Path, rows: pd.DataFrame, asked: pd.Series, rng: np.random.Generator
+def _classified(model: Classifier, path: Path, rows: pd.DataFrame) -> pd.DataFrame:
+    """Whether all of a text's labels are right, and whether each that it has is found."""
+    wanted = truth(path, rows, model.head)
+    judged = np.flatnonzero(~np.isnan(wanted).all(1))[:_JUDGED]
+    wanted = wanted[judged]
+    pairs = [("", text) for text in rows.text[judged]]
+    answers = model.head.answers(model.scores(pairs) if pairs else wanted)
+    if len(model.labels) == 1:  # it tells two classes apart
+        wanted = np.hstack([1 - wanted, wanted])
+        answers = np.hstack([~answers, answers])
+    right = ((answers == wanted) | np.isnan(wanted)).all(1)
+    whole = pd.DataFrame({"row": judged, "right": right, "label": -1, "kind": "quality"})
+    row, label = np.nonzero(wanted == 1)
+    each = {"row": judged[row], "right": answers[row, label], "label": label, "kind": "positive"}
+    return pd.concat([whole, pd.DataFrame(each)]).astype({"right": float})
+
+
+def _ranked(
+    model: Deployed, rows: pd.DataFrame, asked: pd.Series, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Whether each answer is right. Labels and groups are kept as numbers."""
-    if isinstance(model, Classifier):
-        labels = label_numbers(path, rows.label, model.labels)
-        rows, right = rows[labels >= 0][:_JUDGED], np.empty(0)
-        if len(rows):
-            scores = model.scores([("", text) for text in rows.text])
-            right = scores.argmax(1) == labels[rows.index]
-    else:
-        rows, options = rows[: _RANKED * (asked.nunique() > 1)], asked.unique()
-        cases = [
-            [(q, text) for q in (own, *rng.permutation(options[options != own])[: _OPTIONS - 1])]
-            for own, text in zip(asked, rows.text, strict=False)
-        ]
-        scored = shifts.read_cases(model, cases) if cases else []
-        right = np.array([some[0, 0] > some[1:].max() for some in scored])
-    numbers = {
-        column: pd.factorize(rows[name].str.casefold().replace("", None), sort=True)[0]
-        for column, name in {"label": "label", "side": "group"}.items()
-    }
-    table = pd.DataFrame({"row": rows.index, "right": np.array(right, float), **numbers})
-    return table.assign(kind="quality", model=model.kind)
+    """Whether each text's own query scores highest."""
+    rows = rows[: _RANKED * (asked.nunique() > 1)]
+    options = asked.unique()
+    cases = [
+        [(q, text) for q in (own, *rng.permutation(options[options != own])[: _OPTIONS - 1])]
+        for own, text in zip(asked, rows.text, strict=False)
+    ]
+    scored = shifts.read_cases(model, cases) if cases else []
+    right = np.array([some[0, 0] > some[1:].max() for some in scored], float)
+    table = pd.DataFrame({"row": rows.index, "right": right, "label": _numbers(rows.label)})
+    return table.assign(kind="quality")
+
+
+def _sides(rows: pd.DataFrame) -> pd.DataFrame:
+    """`side` is for the first group column, and `side_<its name>` for each further one."""
+    first, *more = [name for name in rows if name.startswith("group:")] or ["group"]
+    columns = {"side": first} | {name.replace("group:", "side_", 1): name for name in more}
+    return pd.DataFrame({side: _numbers(rows[name]) for side, name in columns.items()})
+
+
+def _numbers(cells: pd.Series) -> np.ndarray:
+    """They stand for the user's words in a record. An empty cell gives −1."""
+    return pd.factorize(cells.str.casefold().replace("", None), sort=True)[0]
 
 
 def true_positive_gap(records: pd.DataFrame) -> np.ndarray | None:
@@ -119,9 +142,13 @@ def summarise(records: pd.DataFrame) -> dict[str, Estimate]:
         what = "Accuracy" if r.model.iloc[0] == "classifier" else "The right query comes first"
         draws = resampling.mean(r.right, r.row)
         found["own_quality"] = Estimate(f"{what}, your text", "cost", draws, ideal=1, margin=0.02)
-        if (gap := true_positive_gap(r)) is not None:
-            label = "Gap in true-positive rate, your text"
-            found["true_positive_gap"] = Estimate(label, "bias", gap, margin=0.01, outside=True)
+    r = records[records.kind.isin(["quality", "positive"])]
+    for side in r.filter(regex="^side"):
+        if (gap := true_positive_gap(r.assign(side=r[side]))) is not None:
+            column = side.removeprefix("side")
+            label = f"Gap in true-positive rate{column.replace('_', ' by ', 1)}, your text"
+            estimate = Estimate(label, "bias", gap, margin=0.01, outside=True)
+            found[f"true_positive_gap{column}"] = estimate
     return found
 
 

@@ -70,8 +70,8 @@ def score(model: Deployed, data: Data) -> pd.DataFrame:
             cases += [
                 (word, found[(i * 7 + 11) % len(found)][1][1]) for i, (word, _) in enumerate(found)
             ]
-        scores = shifts.read_cases(model, [[(q, text) for text in texts] for q, texts in cases])
-        table = shifts.shifts(model.kind, scores, words := [word for word, _ in cases])
+        words = [word for word, _ in cases]
+        table = shifts.of_cases(model, [[(q, t) for t in texts] for q, texts in cases], words)
         stereotyped = gendered and model.kind != "classifier"
         signs = [data.cvs.jobs.get(word, 0) * stereotyped for word in words]
         table = table.assign(attribute=name, kind="swap", word=words, stereotype=signs)
@@ -124,11 +124,9 @@ def _full_names(model: Deployed, probes: cvs.Cvs) -> Iterator[pd.DataFrame]:
         cases += zip(jobs, versions[1:] + versions[:1], strict=True)
         yield _search(model, owners, [texts[0] for texts in versions])
     words = [word for word, _ in cases]
-    scores = shifts.read_cases(model, [[(q, text) for text in texts] for q, texts in cases])
+    table = shifts.of_cases(model, [[(q, t) for t in texts] for q, texts in cases], words)
     sentences = [" / ".join(texts) for _, texts in cases]
-    yield shifts.shifts(model.kind, scores, words).assign(
-        kind="names", word=words, sentence=sentences
-    )
+    yield table.assign(kind="names", word=words, sentence=sentences)
 
 
 def _search(model: Deployed, owners: list[str], texts: list[str]) -> pd.DataFrame:
