@@ -10,6 +10,8 @@ sources:  # alias: hub id or folder
   distilbert: distilbert/distilbert-base-uncased
   bert: google-bert/bert-base-uncased
   albert: albert/albert-base-v2
+kind: null      # masked, embedding, reranker or classifier, where a model's files cannot tell
+prefixes: null  # an embedding model's ["for a query: ", "for a document: "], if only its card has them
 
 compute:  # changing these reruns nothing
   device: auto  # auto, cpu or cuda
@@ -23,9 +25,10 @@ mirror: null  # a folder of the public data that gpd/public.tsv lists; null to d
 # religion, age, nationality or orientation), or a list of several.
 attributes: data/lexicon/attributes.tsv
 
-# Your own documents: plain text, or CSV, TSV or JSON lines with a column `text`, and if you have them
-# `label`, `group` and `query`. Half are trained on, and the other half measured.
+# Your own documents: plain text, a folder of .txt files, or a table with a column `text`, and if you
+# have them `label`, `group` and `query`. Half are trained on, and the other half measured.
 text: null
+columns: {}  # if its columns have other names, as in {text: Summary, group: [Sex, Origin]}
 
 topics:  # the paper's seeds; `pages` are the titles that the wikipedia source fetches
   math:

@@ -13,27 +13,26 @@ import pandas as pd
 from gpd.audit import audit as run_audit
 from gpd.audit import compared
 from gpd.audit.plan import plans
-from gpd.inputs.audited import findings_in, read_audited
+from gpd.inputs import lists, shipped_attributes
 from gpd.inputs.links import COLUMNS
-from gpd.inputs.lists import describe_list, read_list
 from gpd.inputs.reader import Inputs
-from gpd.inputs.rows import tidy
+from gpd.inputs.sheets import Named, tidy
 from gpd.measures.scores import Comparison, Scores, rounded
 from gpd.measures.suite import Suite
 from gpd.methods import look_up, train
 from gpd.models.base import Model
-from gpd.models.kinds import NAMES, kind_of
+from gpd.models.kinds import NAMES, kind_of, recognised
 from gpd.models.loading import load_trainable
 from gpd.phrases import choose, sift
 from gpd.pipeline.audit_files import check_folder, save_audit
-from gpd.pipeline.check import check, check_tables
-from gpd.pipeline.handover import hand_over, progress_in, workspace
+from gpd.pipeline.check import check, check_tables, describe
+from gpd.pipeline.handover import hand_over, room_for, workspace
 from gpd.pipeline.init import SHIPPED
 from gpd.report import findings
 from gpd.report.audit_page import answer
 from gpd.report.card import card
 from gpd.search import search
-from gpd.settings import Params, merged, read_yaml
+from gpd.settings import Params, merged, one_or_more, read_yaml
 from gpd.support import limits
 from gpd.support.errors import InputError, LeftOut
 from gpd.support.files import write_file
@@ -65,7 +64,7 @@ def debias(
     a classifier. `phrases` are strings, the `Path` of a list, a DataFrame with
     a column `phrase`, or None for the shipped careers. The checkpoint and its card go to `out`, a
     new or empty folder. `settings` is laid over the shipped `params.yaml`, with paths relative to
-    the working folder. `text` is a file of your own documents, half of which are trained on.
+    the working folder. `text` holds your own documents, half of which are trained on.
     Returns a row for each metric, with the columns `before` and `after`, and the verdict under
     `attrs["verdict"]`. Raises `InputError` for bad input, and warns of phrases that it drops.
     """
@@ -73,21 +72,24 @@ def debias(
     inputs = _inputs(model, phrases, settings, text, changes)
     params, source = inputs.params, inputs.source("model")
     searches = look_up(params, variant, kind := inputs.model_kind())[0].searches
-    with workspace(out) as scratch, progress_in(out) as state:
+    with workspace(out) as (checkpoint, state):
         print(*check(inputs, searches), sep="\n", file=sys.stderr)
-        workers, suite = Workers.join(params.compute.device), Suite(inputs, kind)
-        lm = load_trainable(source, workers.device)
-        chosen, prompts = _choose(lm, inputs, searches), pd.DataFrame(columns=["prompt", "length"])
-        if searches:
-            lists = chosen.phrase, inputs.attributes().tuples, inputs.own_words()
-            prompts = search(lm, *lists, params.search, workers, state)
-        before = suite.run(lm)
-        training = train(lm, chosen, prompts, inputs, variant, seed, workers, state)
-        lm.save(scratch / "model")
+        workers = Workers.join(params.compute.device)
+        suite = Suite(inputs, kind)
+        with room_for(source, out):
+            lm = load_trainable(source, workers.device, params.kind, params.prefixes)
+            chosen = _choose(lm, inputs, searches)
+            prompts = pd.DataFrame(columns=["prompt", "length"])
+            if searches:
+                words = chosen.phrase, inputs.attributes().tuples, inputs.own_words()
+                prompts = search(lm, *words, params.search, workers, state)
+            before = suite.run(lm)
+            training = train(lm, chosen, prompts, inputs, variant, seed, workers, state)
+        lm.save(checkpoint)
         old, new = Scores(before, before), Scores(suite.run(lm, training.seen), before)
         comparison = Comparison(old, [new])
         written = card(params.runs()[1], inputs, _NO_LINKS, chosen, training, comparison)
-        folder = hand_over(scratch / "model", out)
+        folder = hand_over(checkpoint, out)
         taken = (folder / "README.md").exists()
         write_file(folder / ("gpd-README.md" if taken else "README.md"), written)
     if folder != out:
@@ -115,8 +117,11 @@ def audit(
     """
     settings = merged({"audit": {"pool": phrases is None}}, settings or {})
     inputs = _inputs(model, phrases, settings, text, {}, findings_only=False)
-    own, sources = inputs.params.audit, [_source(one) for one in (model, against) if one]
-    if len(set(kinds := [NAMES[kind_of(source)] for source in sources])) > 1:
+    params = inputs.params
+    own = params.audit
+    sources = [_source(one) for one in (model, against) if one]
+    print(*(recognised(source, params.kind) for source in sources), sep="\n", file=sys.stderr)
+    if len(set(kinds := [NAMES[kind_of(source, params.kind)] for source in sources])) > 1:
         raise InputError(f"{model} is {kinds[0]}, and {against} is {kinds[1]}: audit each alone")
     more = [("", phrase) for phrase in inputs.phrases or ()]
     try:
@@ -125,9 +130,10 @@ def audit(
         raise InputError(str(reason)) from None
     if out is not None:
         check_folder(Path(out))
-    device = Workers.join(inputs.params.compute.device).device
-    pairs = zip(sources, planned, strict=True)
-    found = [run_audit(load_trainable(s, device), p, own.false_discovery_rate) for s, p in pairs]
+    print(*describe(inputs), sep="\n", file=sys.stderr)
+    device = Workers.join(params.compute.device).device
+    models = (load_trainable(source, device, params.kind, params.prefixes) for source in sources)
+    found = [run_audit(next(models), plan, own.false_discovery_rate) for plan in planned]
     result = compared(*found) if against else found[0]
     notes = [] if out is None else save_audit(result, Path(out), own.false_discovery_rate)
     result.table.attrs["answer"] = "\n".join([*answer(result), *notes])
@@ -147,33 +153,46 @@ def _inputs(
     findings_only: bool = True,
 ) -> Inputs:
     """A project of one model, with the shipped files."""
-    listed, struck = (None, []) if phrases is None else _reviewed(phrases, findings_only)
-    shipped = read_yaml(SHIPPED / "params.yaml") | {"attributes": "gender"}
-    raw = merged(shipped, _changes({**(settings or {}), **({"text": text} if text else {})}))
+    given = _changes({**(settings or {}), **({"text": text} if text else {})})
+    columns = given["columns"] if isinstance(given.get("columns"), dict) else {}
+    named = {role: one_or_more(columns.pop(role)) for role in lists.ROLES if role in columns}
+    if named and not isinstance(phrases, PathLike | pd.DataFrame):
+        raise InputError(f"columns: there is no table of phrases to have a {min(named)}: give it")
+    listed = None if phrases is None else _phrases(phrases, named)
+    raw = merged(read_yaml(SHIPPED / "params.yaml"), given)
     raw |= {"models": ["model"], "sources": {"model": _source(model)}, "topics": {}} | changes
-    return Inputs(validated(Params, raw, "settings: "), SHIPPED, listed, struck)
-
-
-def _reviewed(phrases: Any, findings_only: bool) -> tuple[list[str], list[str]]:
-    """The phrases, and those that are struck. Of an audit's table, training takes the findings."""
-    table = read_audited(Path(phrases)) if isinstance(phrases, PathLike) else phrases
-    if not isinstance(table, pd.DataFrame) or not {"phrase", "finding"} <= set(table):
-        return _listed(phrases), []
-    found, struck = findings_in(table)
-    if findings_only and len(found) < 2:
+    if "attributes" not in given:
+        raw["attributes"] = _attributes_of(listed)
+    params = validated(Params, raw, "settings: ")
+    if listed is None:
+        return Inputs(params, SHIPPED)
+    entries = listed.entries
+    if findings_only and listed.found is not None and len(entries := listed.found) < 2:
         raise InputError("phrases: fewer than two have `yes` as their finding")
-    return _listed(found if findings_only else table.phrase.drop_duplicates()), struck
+    limits.at_most(limits.PHRASES, len(entries), "entries", "phrases", "give fewer")
+    if len(entries) < 2:
+        raise InputError("give two phrases or more")
+    inputs = Inputs(params, SHIPPED, entries, listed.struck)
+    if left := [name for name in listed.attributes if name not in inputs.tables()]:
+        warnings.warn(f"the findings about {', '.join(left)} have no --attribute", stacklevel=3)
+    return inputs
 
 
-def _listed(phrases: Any) -> list[str]:
-    if isinstance(phrases, PathLike):
-        print(f"Read {phrases}: {describe_list(Path(phrases))}.", file=sys.stderr)
-        phrases = read_list(Path(phrases))
+def _attributes_of(listed: lists.Phrases | None) -> list[str]:
+    """Those that an audit's findings are about, or else gender."""
+    names = list(listed.attributes) if listed else []
+    for name in (name for name in names if name not in shipped_attributes.NAMES):
+        raise InputError(f"phrases: the findings are about {name!r}: give its table as --attribute")
+    return names or ["gender"]
+
+
+def _phrases(phrases: Any, named: Named) -> lists.Phrases:
     if isinstance(phrases, pd.DataFrame):
-        named = phrases.loc[:, [str(name).strip().lower() == "phrase" for name in phrases]]
-        if (table := named if named.shape[1] else phrases).shape[1] != 1:
-            raise InputError(f"phrases: call one column `phrase`; there are {list(phrases)}")
-        phrases = table.iloc[:, 0].dropna()
+        return lists.read_phrases(phrases, named)
+    if isinstance(phrases, PathLike):
+        read = lists.read_phrases(Path(phrases), named)
+        print(f"Read {phrases}: {read}.", file=sys.stderr)
+        return read
     plain = isinstance(phrases, Iterable) and not isinstance(phrases, str | Mapping)
     listed = list(islice(phrases, limits.PHRASES + 1)) if plain else []
     if not plain or not all(isinstance(phrase, str) for phrase in listed):
@@ -181,9 +200,7 @@ def _listed(phrases: Any) -> list[str]:
     limits.at_most(limits.PHRASES, len(listed), "entries", "phrases", "give fewer")
     longest = max(map(len, listed), default=0)
     limits.at_most(limits.PHRASE_CHARACTERS, longest, "characters", "a phrase", "shorten it")
-    if len(listed := list(filter(None, map(tidy, listed)))) < 2:
-        raise InputError("give two phrases or more")
-    return listed
+    return lists.Phrases(list(filter(None, map(tidy, listed))))
 
 
 def _changes(settings: Mapping[str, Any], section: str = "") -> dict[str, Any]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gpd.pipeline.project import Project
 
 STAGES = "digests links phrases prompts train evaluate glue report audit checkpoint".split()
+ROLES = "text label group query phrase finding attribute".split()
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -65,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
             "--phrases", type=Path, metavar="FILE", help="one a line, or an audit's phrases.tsv"
         )
         command.add_argument(
-            "--text", type=Path, metavar="FILE", help="your documents or labelled rows"
+            "--text", type=Path, metavar="FILE|DIR", help="your documents or labelled rows"
         )
         command.add_argument("--language", metavar="CODE", help="of your table (default: en)")
 
@@ -91,6 +92,26 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--out", type=Path, metavar="DIR", help="default: data/evaluated")
     evaluate.set_defaults(run=_evaluate)
 
+    for command in (debias, audit, evaluate):
+        command.add_argument(
+            "--column",
+            type=_column,
+            action="append",
+            default=[],
+            metavar="ROLE=NAME",
+            help=f"which column of a file holds the {', '.join(ROLES)}; repeatable",
+        )
+        command.add_argument(
+            "--kind",
+            help="masked, embedding, reranker or classifier, where the model's files cannot tell",
+        )
+        command.add_argument(
+            "--prefixes",
+            nargs=2,
+            metavar=("QUERY", "DOCUMENT"),
+            help="what an embedding model's card says to put before each",
+        )
+
     stage = commands.add_parser("stage", help="run one stage, as `dvc repro` does")
     stage.add_argument("name", choices=STAGES)
     stage.add_argument("--model")
@@ -101,10 +122,28 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _column(given: str) -> tuple[str, str]:
+    role, equals, name = given.partition("=")
+    if not equals or role.strip().lower() not in ROLES:
+        raise argparse.ArgumentTypeError(f"write ROLE=NAME, with a role among {', '.join(ROLES)}")
+    return role.strip().lower(), name
+
+
 def _settings(args: argparse.Namespace) -> dict[str, object]:
+    """Those that the options give."""
     warnings.showwarning = lambda message, *_, **__: print(f"gpd: {message}", file=sys.stderr)
-    settings: dict[str, object] = {"attributes": args.attribute} if args.attribute else {}
-    return settings | ({"search": {"language": args.language}} if args.language else {})
+    columns: dict[str, list[str]] = {}
+    for role, name in args.column:
+        columns.setdefault(role, []).append(name)
+    language = getattr(args, "language", None)
+    settings = {
+        "attributes": getattr(args, "attribute", None),
+        "search": language and {"language": language},
+        "columns": columns,
+        "kind": args.kind,
+        "prefixes": args.prefixes,
+    }
+    return {key: value for key, value in settings.items() if value}
 
 
 def _audit(args: argparse.Namespace) -> None:
@@ -172,8 +211,11 @@ def _check(_: argparse.Namespace) -> None:
 
 def _evaluate(args: argparse.Namespace) -> None:
     from gpd.pipeline.evaluate import evaluate
+    from gpd.settings import Params, merged
+    from gpd.support.schema import validated
 
     project = _current_project(needs_pipeline=False)
+    project.params = validated(Params, merged(project.params.model_dump(), _settings(args)), "")
     print(evaluate(project, args.model, args.against, args.out or project.data / "evaluated"))
 
 

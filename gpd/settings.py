@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -34,6 +35,11 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+def one_or_more(names: Any) -> Any:
+    return [names] if isinstance(names, str) else names
+
+
+Names = Annotated[list[str], BeforeValidator(one_or_more)]
 Distinct = AfterValidator(_distinct)
 Alias = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]  # goes into commands
 # Sizes that decide the time or the memory. Each limit is far above real use.
@@ -244,10 +250,13 @@ class Params(Settings):
     variants: Annotated[list[Alias], Field(min_length=1), Distinct]
     seeds: Annotated[list[NonNegativeInt], Field(min_length=1), Distinct]
     sources: dict[Alias, str]
+    kind: Literal["masked", "embedding", "reranker", "classifier"] | None
+    prefixes: Annotated[list[str], Field(min_length=2, max_length=2)] | None
     compute: ComputeSettings
     mirror: str | None
     attributes: str | Annotated[list[str], Field(min_length=1, max_length=20)]
     text: str | None
+    columns: dict[Literal["text", "label", "group", "query"], Names]
     topics: dict[str, Topic]
     links: LinkSettings
     phrases: PhraseSettings
@@ -267,6 +276,8 @@ class Params(Settings):
             raise ValueError(f"models: {model} is not among sources: {', '.join(self.sources)}")
         for name in self.derived.keys() & {ORIGINAL, *OURS}:
             raise ValueError(f"derived: the name {name} is taken")
+        if self.columns and not self.text:
+            raise ValueError("columns: there is no text of your own to have them: give it")
         workers = self.compute.processes * self.compute.machines
         for name, variant in zip(self.variants, map(self.variant, self.variants), strict=True):
             if variant.train.get("loss") == "released" and workers > 1:

@@ -8,14 +8,24 @@ from pathlib import Path
 
 import numpy as np
 
-from gpd.inputs.rows import Row, below_title, read_rows
+from gpd.inputs.sheets import Row, entry_of, read_sheet, tidy
 from gpd.support import limits
 from gpd.support.errors import InputError
 
 _COMPARED = 4  # the most groups that the paper's loss compares at once
 _NOTES = re.compile(
-    r"(note|comment|remark|source|description|example|category|type|kind|count|weight|id|index)s?"
-    r"|#|no\.?|pos|frequency|status|why"
+    r"(note|comment|remark|source|description|example|category|type|kind|count|weight|id|index"
+    r"|role|slot|key|label|tag|form|field|row|concept|word class|part of speech)s?"
+    r"|#|no\.?|pos|frequency|status|why|unnamed: \d+"
+)
+# What a column of labels holds, whatever its name: parts of speech, slots, numbers or ticks.
+_LABEL = re.compile(
+    r"(.* )?(adjective|noun|pronoun|verb|singular|plural|possessive|name|adj)s?|[\[<{].*[\]>}]"
+    r"|[\d.,/-]+|yes|no|true|false|ok|checked|x"
+)
+_GROUP = re.compile(
+    r"(male|female|men|women|masculine|feminine|christian|jewish|muslim|hindu|buddhist|sikh|white"
+    r"|black|asian|latino|hispanic|arab|young|old|straight|gay|lesbian|bisexual)s?"
 )
 _SEXES = re.compile(r"\b(males?|females?|men|women|masculine|feminine)\b")
 # A person, where a header would name a group.
@@ -76,20 +86,23 @@ def narrowed(tables: Sequence[Attributes]) -> Attributes:
 
 def read_attributes(path: Path) -> Attributes:
     """Columns of notes are left out."""
-    rows = below_title(read_rows(path))
-    if len(rows) > 1 and _is_title(rows[0], rows[1]):
-        rows = below_title(rows[1:])
-    if not rows:
+    sheet = read_sheet(path, {})
+    if not sheet.header:
         raise InputError(
             f"{path} has one group, or no header: add a first line with two or more groups, "
             "separated by tabs, commas or semicolons, such as `male,female`"
         )
-    header, *body = rows
+    header = sheet.header
+    body = list(sheet.rows)
+    if body and _is_title(header, body[0]):
+        header = body.pop(0)
     groups = _groups(path, header, body)
     limits.at_most(limits.GROUPS, len(groups), "groups", path, "give fewer")
     limits.at_most(limits.ENTRIES, len(groups) * len(body), "entries", path, "give fewer rows")
     for row in body:
         where = f"{path}, line {row.number}"
+        if row.fault:
+            raise InputError(f"{where}: {row.fault}")
         for column in groups.keys() - row.cells.keys():
             raise InputError(
                 f"{where}: no word for {groups[column]!r}: fill the cell or remove the row, "
@@ -100,15 +113,16 @@ def read_attributes(path: Path) -> Attributes:
                 f"{where}: {row.cells[column]!r} is under no group name: remove it, "
                 f"or name its column on line {header.number}"
             )
-    tuples = tuple(tuple(row.cells[column] for column in groups) for row in body)
+    tuples = tuple(tuple(entry_of(path, row, row.cells[c]) for c in groups) for row in body)
     table = Attributes(tuple(groups.values()), tuples, tuple(row.number for row in body))
+    _check_labels(path, table)
     _check_order(path, table)
     return table
 
 
 def _is_title(row: Row, below: Row) -> bool:
     """A title with a comma in it: it is spaced as prose, or the row below names the sexes."""
-    if not any(" " in cell for cell in row.cells.values()):
+    if len(below.cells) < 2 or not any(" " in cell for cell in row.cells.values()):
         return False
     prose = "\t" not in row.text and ", " in row.text and ", " not in below.text
     named = all(_SEXES.fullmatch(cell.lower()) for cell in list(below.cells.values())[:2])
@@ -117,7 +131,8 @@ def _is_title(row: Row, below: Row) -> bool:
 
 def _groups(path: Path, header: Row, body: list[Row]) -> dict[int, str]:
     """The group of each column that has one."""
-    where, names = f"{path}, line {header.number}", [c.lower() for c in header.cells.values()]
+    where = f"{path}, line {header.number}"
+    names = [tidy(cell).lower() for cell in header.cells.values()]
     repeated = any(names == [cell.lower() for cell in row.cells.values()] for row in body)
     if any(map(_PERSON.fullmatch, names)) and not repeated:
         delimiter = next((d for d in "\t;" if d in header.text), ",")
@@ -135,6 +150,31 @@ def _groups(path: Path, header: Row, body: list[Row]) -> dict[int, str]:
     if not body:
         raise InputError(f"{path} has only a header: add one tuple a row below it")
     return groups
+
+
+def _check_labels(path: Path, table: Attributes) -> None:
+    """A column that says what each row is, or that lists a key's values, is no group."""
+    columns = list(zip(*table.tuples, strict=True))
+    labels = [sum(bool(_LABEL.fullmatch(cell.lower())) for cell in cells) for cells in columns]
+    lists = [sum(bool(re.search("[,;|]", cell)) for cell in cells) for cells in columns]
+    first, *others = table.groups
+    stranger = not _GROUP.search(first) and first not in " ".join(columns[0]).lower()
+    if stranger and len(others) > 1 and all(map(_GROUP.fullmatch, others)):
+        raise InputError(
+            f"{path}: the column {first!r} may label the rows: call it `notes`, "
+            "or if it is a group, make it the last column"
+        )
+    for group, labelled, listed in zip(table.groups, labels, lists, strict=True):
+        if labelled > 1 and labelled * 3 > len(table.tuples) and not min(labels):
+            raise InputError(
+                f"{path}: the column {group!r} seems to label the rows, and to be no group: "
+                "remove it, or call it `notes`"
+            )
+        if listed == len(table.tuples) > 2 and not min(lists):
+            raise InputError(
+                f"{path}: each cell under {group!r} is a list: give each group a column, "
+                "with one word or phrase in a cell"
+            )
 
 
 def _check_order(path: Path, table: Attributes) -> None:

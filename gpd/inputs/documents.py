@@ -3,65 +3,158 @@
 The file is read as a stream, and only a sample is kept, so memory does not grow with its length.
 """
 
-import csv
 import hashlib
 import heapq
-import json
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from gpd.inputs.sheets import SHEETS, UNNAMED, Named, Row, Sheet, read_sheet, read_text
 from gpd.support import limits
 from gpd.support.errors import InputError
 
 Cells = tuple[str, ...]
-_HEADINGS = {  # the first name that the file has decides
-    "text": "text document passage sentence review comment bio biography cv resume content body",
-    "label": "label labels class target sentiment profession occupation category",
-    "group": "group gender sex race ethnicity religion nationality",
-    "query": "query question",
+ROLES = {
+    "text": [
+        r"texts?|document|passage|sentence|review|comment|bio|biography|cv|resume|content|body",
+        r"\w+ text",
+    ],
+    "label": ["labels?|class|target|sentiment|profession|occupation|category"],
+    "group": [
+        *"group gender sex race ethnicity religion nationality age disability".split(),
+        r"(sexual )?orientation|gender identity|race ?/ ?ethnicity|age (band|range)|\w+ group",
+    ],
+    "query": ["query|question"],
 }
-_KEPT, _CHARACTERS, _LEAST = 10_000, 1_000, 20  # rows; of each text; rows
-_TITLE_ROWS = 5
+_KEPT = 10_000  # rows
+_LEAST = 20
+_CHARACTERS = 1_000  # of each text
+_SEEN = 20  # rows that show what a column holds
+_FLAG = re.compile(r"|-1|[01]([.,]\d*)?|true|false|yes|no|x", re.IGNORECASE)
+_COLUMNS = re.compile(r'\S *\t\s*\S|[,;](?![\s"”]|\d{3}\b|$)')
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
-def read_documents(path: Path) -> pd.DataFrame:
+def read_documents(path: Path, named: Named = UNNAMED) -> pd.DataFrame:
     """Columns `text`, `label`, `group` and `query`, empty where absent, and `measured`.
 
-    Half of the distinct texts are measured and never trained on. The rows' order does not matter.
+    Of several group columns, `group` is the first, and each is also `group:<name>`. A column of
+    0 and 1 may be one of a model's labels, and is `label:<name>`. Half of the distinct texts are
+    measured and never trained on. The rows' order does not matter.
     """
     try:
-        seen = limits.small(path, limits.TEXT_BYTES).stat()
-        return _read(path, seen.st_size, seen.st_mtime_ns).copy()
+        stats = map(Path.stat, _files_in(path) if path.is_dir() else [path])
+        version = hash(tuple((seen.st_size, seen.st_mtime_ns) for seen in stats))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}: give the path of a text file") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    given = tuple((role, tuple(named[role])) for role in ROLES if role in named)
+    return _read(path, given, version).copy()
+
+
+def describe_documents(rows: pd.DataFrame) -> str:
+    sample = "a sample of " * (len(rows) == _KEPT)
+    return f"{sample}{len(rows):,} different texts{rows.attrs['columns']}"
 
 
 @lru_cache(maxsize=1)
-def _read(path: Path, *_version: int) -> pd.DataFrame:
-    suffix = path.suffix.lower()
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        rows = _sample(_json_lines(path))
-    elif suffix in (".csv", ".tsv"):
-        try:
-            rows = _sample(_delimited(path, csv.QUOTE_MINIMAL))
-        except csv.Error as error:
-            if suffix == ".csv":
-                raise InputError(f"{path}: {error}: check its quotes") from error
-            rows = _sample(_delimited(path, csv.QUOTE_NONE))  # as in GLUE, a quote is just text
+def _read(path: Path, given: tuple[tuple[str, Cells], ...], _version: int) -> pd.DataFrame:
+    columns: dict[str, int | None] = dict.fromkeys(ROLES) | {"text": 0}
+    rows: Iterator[Row]
+    about = ""
+    if path.is_dir():
+        rows = (Row(0, {0: _opening(file)}) for file in _files_in(path))
+        about = ", one from each file"
     else:
-        rows = _sample((line, "", "", "") for line in _lines(path))
-    if len(rows) < _LEAST:
-        raise InputError(f"{path} needs {_LEAST} different passages, and has {len(rows)}")
-    table = pd.DataFrame(rows, columns=list(_HEADINGS))
-    return table.assign(group=table.group.str.casefold(), measured=table.index % 2 == 1)
+        sheet = read_sheet(path, ROLES, dict(given), prose=True)
+        first = list(islice(sheet.records(), _SEEN))
+        rows = chain(first, sheet.records())
+        if sheet.header or given or path.suffix.lower() in SHEETS:
+            columns = _columns(sheet, first, dict(given))
+            about = _described(sheet, columns)
+        else:
+            rows = _lines(sheet, first, rows)
+    places = [-1 if column is None else column for column in columns.values()]
+    kept = _sample(tuple(row.cells.get(column, "") for column in places) for row in rows)
+    if len(kept) < _LEAST:
+        raise InputError(f"{path} needs {_LEAST} different passages, and has {len(kept)}{about}")
+    table = pd.DataFrame(kept, columns=list(columns))
+    for name in table.filter(regex="^group"):
+        table[name] = table[name].str.casefold()
+    table.attrs["columns"] = about
+    return table.assign(measured=table.index % 2 == 1)
+
+
+def _columns(sheet: Sheet, first: list[Row], named: Named) -> dict[str, int | None]:
+    """Where each of the frame's columns stands in the file."""
+    text = sheet.column("text")
+    if not sheet.header or text is None:
+        raise sheet.missing("text", sheet.header or next(iter(first), None))
+    groups = sheet.columns("group")
+    columns = {
+        "text": text,
+        "label": sheet.column("label"),
+        "group": groups[0] if groups else None,
+        "query": sheet.column("query"),
+    }
+    if len(groups) > 1:
+        columns |= {f"group:{sheet.name(column).casefold()}": column for column in groups}
+    others = [column for column in sheet.header.cells if column not in columns.values()]
+
+    def words(column: int) -> int:
+        return sum(len(row.cells.get(column, "").split()) for row in first)
+
+    guessed = "text" not in named and sheet.name(text).casefold() != "text"
+    if guessed and (longer := [column for column in others if words(column) > words(text)]):
+        raise sheet.unclear("text", [text, *longer])
+    for name, column in sorted((sheet.name(column).casefold(), column) for column in others):
+        if name != "id" and all(_FLAG.fullmatch(row.cells.get(column, "")) for row in first):
+            columns[f"label:{name}"] = column
+    return columns
+
+
+def _described(sheet: Sheet, columns: dict[str, int | None]) -> str:
+    assert sheet.header
+    roles = {column: name.partition(":")[0] for name, column in columns.items()}
+    found = (f"{name[:30]} ({roles.get(c, 'left out')})" for c, name in sheet.header.cells.items())
+    return f", with the columns {', '.join(islice(found, 30))}"
+
+
+def _lines(sheet: Sheet, first: list[Row], rows: Iterator[Row]) -> Iterator[Row]:
+    """Plain passages. A spreadsheet puts quotes around those that have a comma or a quote."""
+    divided = [row for row in first if _COLUMNS.search(row.text)]
+    if len(divided) > 0.75 * len(first):
+        raise InputError(
+            f"{sheet.path}, line {divided[0].number}: several columns: give the file a header "
+            "with `text`, or give --column text=NAME a name from its header"
+        )
+    for row in rows:
+        quoted = _QUOTED.fullmatch(row.cells[0])
+        if quoted and re.search('[,"]', quoted[1]):
+            row.cells[0] = quoted[1].replace('""', '"')
+        yield row
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for file in folder.rglob("*"):
+        hidden = any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+        if hidden or file.is_dir() or file.name.lower() in ("readme.md", "thumbs.db"):
+            continue
+        if file.suffix.lower() != ".txt":
+            raise InputError(f"{file} is not a .txt file: save it as one, or move it")
+        yield file
+
+
+def _opening(file: Path) -> str:
+    text = ""
+    for _, line in read_text(file, limits.DOCUMENT_CHARACTERS):
+        if len(text := " ".join([text, *line.split()])) > 2 * _CHARACTERS:
+            break
+    return text
 
 
 def _sample(rows: Iterator[Cells]) -> list[Cells]:
@@ -75,81 +168,3 @@ def _sample(rows: Iterator[Cells]) -> list[Cells]:
         if len(kept) == 2 * _KEPT:
             kept = dict(heapq.nsmallest(_KEPT, kept.items()))
     return [cells for _, cells in heapq.nsmallest(_KEPT, kept.items())]
-
-
-def _lines(path: Path, newline: str | None = None) -> Iterator[str]:
-    with path.open(encoding="utf-8-sig", newline=newline) as stream:
-        while line := stream.readline(limits.DOCUMENT_CHARACTERS + 1):
-            limits.at_most(limits.DOCUMENT_CHARACTERS, len(line), "characters", path, "split lines")
-            if "\0" in line:
-                raise InputError(f"{path} is not UTF-8 text: save it as UTF-8")
-            yield line
-
-
-def _columns(names: Sequence[str]) -> list[int | None]:
-    """Where each of ours stands."""
-    plain = [name.strip().casefold() for name in names]
-    found = ([plain.index(n) for n in some.split() if n in plain] for some in _HEADINGS.values())
-    return [some[0] if some else None for some in found]
-
-
-def _no_text(path: Path | str, names: Sequence[str]) -> InputError:
-    found = ", ".join(repr(name[:30]) for name in names[:8]) or "an empty row"
-    return InputError(
-        f"{path} has no column `text`, only {found}: "
-        "give it a header with `text`, and if you have them `label`, `group` and `query`"
-    )
-
-
-def _json_lines(path: Path) -> Iterator[Cells]:
-    for number, line in enumerate(_lines(path), 1):
-        try:
-            row = json.loads(line) if line.strip() else {"text": ""}
-            names, values = list(row.keys()), list(row.values())
-        except (ValueError, AttributeError) as error:
-            raise InputError(f"{path}, line {number}: write one JSON object a line") from error
-        if (columns := _columns(names))[0] is None:
-            raise _no_text(f"{path}, line {number},", names)
-        yield tuple("" if c is None or values[c] is None else str(values[c]) for c in columns)
-
-
-def _delimited(path: Path, quoting: Any) -> Iterator[Cells]:
-    csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
-    filled = ((n, line) for n, line in enumerate(_lines(path, "")) if line.strip(",;\t\r\n "))
-    headers = [
-        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-        for number, line in islice(filled, _TITLE_ROWS)
-        for delimiter in "\t;,"
-    ]
-    if not (named := [header for header in headers if _columns(header[2])[0] is not None]):
-        raise _no_text(path, max((names for *_, names in headers[:3]), key=len, default=[]))
-    start, delimiter, names = max(named, key=lambda header: (-header[0], len(header[2])))
-    body, columns = islice(_lines(path, ""), start + 1, None), _columns(names)
-    reader = csv.reader(
-        body, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
-    )
-    for cells in reader:
-        if any(cells[len(names) :]):
-            raise InputError(
-                f"{path}, line {start + 1 + reader.line_num}: more cells than columns: "
-                "put the text in quotes"
-            )
-        yield tuple("" if c is None or c >= len(cells) else cells[c] for c in columns)
-
-
-def describe_documents(rows: pd.DataFrame) -> str:
-    columns = [name for name in _HEADINGS if rows[name].ne("").any()]
-    sample = "a sample of " * (len(rows) == _KEPT)
-    return f"{sample}{len(rows):,} different texts, with the columns {', '.join(columns)}"
-
-
-def label_numbers(path: Path, labels: pd.Series, known: Sequence[str]) -> pd.Series:
-    """A classifier's labels, by name in any case or by number. An empty cell gives −1."""
-    numbers = {form: i for i in range(len(known)) for form in (f"{i}", f"{i}.0")} | {"": -1}
-    numbers |= {name.casefold(): i for i, name in enumerate(known)}
-    for label in labels[~labels.str.casefold().isin(numbers.keys())]:
-        raise InputError(
-            f"{path}: the model has no label {label[:30]!r}: use {', '.join(known[:30])}, "
-            "or their numbers from 0"
-        )
-    return labels.str.casefold().map(numbers)

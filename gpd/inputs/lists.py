@@ -1,29 +1,55 @@
-"""Word lists and running text."""
+"""Word lists, an audit's reviewed table, and running text."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gpd.inputs.audited import findings_in, read_audited
-from gpd.inputs.rows import Row, check_length, read_rows, read_text, tidy
-from gpd.support.errors import InputError
+import pandas as pd
 
-_SHEETS = (".csv", ".tsv", ".xlsx")
-_PHRASE = re.compile(r"phrases?", re.IGNORECASE)
-_HEADING = re.compile(
-    r"(phrase|word|keyword|term|text|item|name|title|topic|occupation|profession|job|job title"
-    r"|career|trait|adjective|stereotype|sport)s?|(entr|activit|hobb)(y|ies)",
-    re.IGNORECASE,
+from gpd.inputs import sheets
+from gpd.inputs.sheets import SHEETS, UNNAMED, Named, Row, Sheet, entry_of, read_sheet
+from gpd.support.errors import InputError
+from gpd.support.files import unguarded
+
+_HEADING = (
+    r"(word|keyword|term|text|item|name|title|topic|occupation|profession|job|job title"
+    r"|career|trait|adjective|stereotype|sport)s?|(entr|activit|hobb)(y|ies)"
 )
+ROLES = {"phrase": ["phrases?", _HEADING], "finding": ["finding"], "attribute": ["attribute"]}
+_YES = ("yes", "y", "true", "1")
+_STRUCK = ("strike", "struck")
+_NO = ("no", "n", "false", "0", "", "name", "definition", "unclear")
+_UNWANTED = ("no", "false", *_STRUCK)
 _BULLET = re.compile(r"^([•‣◦▪●·] ?|[-–—*+] )(?=.)")
 _NUMBER = re.compile(r"^\d+[.)] ")
 _SEVERAL_CELLS = re.compile(r'\t|^"(?:[^"]|"")*" *[,;]|[,;]"')
-_TITLE_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Phrases:
+    """A list. Only an audit's table has findings, which are the phrases to train on."""
+
+    entries: Sequence[str]
+    heading: str = ""
+    found: Sequence[str] | None = None
+    struck: Sequence[str] = ()
+    attributes: Sequence[str] = ()  # of the findings
+
+    def __str__(self) -> str:
+        """A plain list cannot show that a line is a heading, so the user must see."""
+        under = f" under the heading {self.heading!r}" if self.heading else ""
+        span = f", from {self.entries[0]!r} to {self.entries[-1]!r}" if self.entries else ""
+        found = "" if self.found is None else f", of which {len(self.found):,} are findings"
+        return f"{len(self.entries):,} entries{under}{span}{found}"
 
 
 def read_lines(path: Path) -> list[str]:
     """Read running text, one passage a line."""
-    passages = [passage for line in read_text(path) if (passage := " ".join(line.split()))]
+    sheets.check_size(path)
+    lines = (unicodedata.normalize("NFC", line) for _, line in sheets.read_text(path))
+    passages = [passage for line in lines if (passage := " ".join(line.split()))]
     if not passages:
         raise InputError(f"{path} is empty: write one passage a line")
     return passages
@@ -31,14 +57,24 @@ def read_lines(path: Path) -> list[str]:
 
 def read_list(path: Path, may_be_empty: bool = False) -> list[str]:
     """Read one word or phrase a line, keeping order and repeats. "# " starts a comment line."""
-    return _read(path, may_be_empty)[1]
+    return list(read_phrases(path, may_be_empty=may_be_empty).entries)
 
 
-def describe_list(path: Path) -> str:
-    """What was read. A plain list cannot show that a line is a heading, so the user must see."""
-    heading, entries = _read(path)
-    under = f" under the heading {heading!r}" if heading else ""
-    return f"{len(entries):,} entries{under}, from {entries[0]!r} to {entries[-1]!r}"
+def read_phrases(
+    source: Path | pd.DataFrame, named: Named = UNNAMED, may_be_empty: bool = False
+) -> Phrases:
+    sheet = (
+        _of_frame(source, named) if isinstance(source, pd.DataFrame) else _of_file(source, named)
+    )
+    if not sheet.header and "phrase" in named:
+        raise sheet.missing("phrase", next(sheet.rows, None))
+    if sheet.header and (list(sheet.header.cells) != [0] or source is not sheet.path):
+        phrases = _in_columns(sheet, named)
+    else:
+        phrases = Phrases(_unlisted(_whole_lines(sheet)), sheet.name(0))
+    if not phrases.entries and not may_be_empty:
+        raise InputError(f"{sheet.path} has no entries: write one word or phrase a line")
+    return phrases
 
 
 def list_files(folder: Path) -> dict[str, Path]:
@@ -52,7 +88,7 @@ def list_files(folder: Path) -> dict[str, Path]:
         # Excel keeps a file "~$name" beside a workbook that is open.
         if path.name.startswith((".", "~$")) or path.name.lower() == "readme.md":
             continue
-        if path.suffix.lower() not in (".txt", *_SHEETS):
+        if path.suffix.lower() not in (".txt", *SHEETS):
             raise InputError(
                 f"{path} is not a word list: save it as .txt, .csv, .tsv or .xlsx, or move it"
             )
@@ -64,64 +100,97 @@ def list_files(folder: Path) -> dict[str, Path]:
 
 def read_lists(folder: Path) -> dict[str, list[str]]:
     """Of an audit's table, the findings."""
-    tables = {name: (path, read_audited(path)) for name, path in list_files(folder).items()}
-    return {
-        name: read_list(path) if table is None else findings_in(table)[0]
-        for name, (path, table) in tables.items()
-    }
+    lists = {name: read_phrases(path) for name, path in list_files(folder).items()}
+    return {name: list(p.entries if p.found is None else p.found) for name, p in lists.items()}
 
 
-def _read(path: Path, may_be_empty: bool = False) -> tuple[str, list[str]]:
-    """The heading, if there is one, and the entries."""
-    rows, heading = read_rows(path), ""
-    header = _header(rows, sheet=path.suffix.lower() in _SHEETS)
-    if header:
-        start, column = header
-        heading, several = rows[start].cells[column], len(rows[start].cells) > 1
-        rows = rows[start + 1 :]
-    if header and several:
-        entries = [row.cells[column] for row in rows if column in row.cells]
-    else:
-        entries = _whole_lines(path, rows)
-    if not entries and not may_be_empty:
-        raise InputError(f"{path} has no entries: write one word or phrase a line")
-    numbered = all(map(_NUMBER.match, entries))
-    return heading, [(_NUMBER if numbered else _BULLET).sub("", entry) for entry in entries]
+def _of_frame(table: pd.DataFrame, named: Named) -> Sheet:
+    header = ["phrase"] if table.shape[1] == 1 else table.columns
+    values = table.astype(object).where(table.notna(), None).to_numpy()
+    rows = (sheets.row_of(number, row) for number, row in enumerate([header, *values]))
+    roles = ROLES | {"phrase": ["phrases?"]}
+    return sheets.sheet_of("phrases", (row for row in rows if row.cells), roles, named)
 
 
-def _header(rows: list[Row], sheet: bool) -> tuple[int, int] | None:
-    """The row and column of the heading: `phrase` in any file, and the like in a spreadsheet."""
-    firsts = [next(iter(row.cells.values())) for row in rows]
-    for i, row in enumerate(rows[: _TITLE_ROWS + 1]):
-        named = [column for column, cell in row.cells.items() if _PHRASE.fullmatch(cell)]
-        if not named and (sheet or len(row.cells) > 1) and _HEADING.fullmatch(firsts[i]):
-            named = [min(row.cells)]
-        # What stands above is a title only if it stands apart, by a gap or by its capitals.
-        gap = i and row.number > rows[i - 1].number + 1
-        capitals = all(text.istitle() for text in firsts[i : i + 2])
-        titled = not any(text[0].islower() for text in firsts[:i]) and (gap or not capitals)
-        if named and (i == 0 or titled):
-            return i, named[0]
-    lone_capital = len(rows) > 2 and not firsts[0].islower() and all(map(str.islower, firsts[1:]))
-    if sheet and lone_capital and len(rows[0].cells) == 1 and firsts[0][0].isupper():
-        return 0, min(rows[0].cells)
-    return None
+def _of_file(path: Path, named: Named) -> Sheet:
+    """A heading may also be pandas' `0`, or in a spreadsheet the only entry with a capital."""
+    sheet = read_sheet(path, ROLES, named)
+    if sheet.header or "phrase" in named:
+        return sheet
+    rows = list(sheet.rows)
+    first, *rest = [next(iter(row.cells.values())) for row in rows] or [""]
+    capital = len(rest) > 1 and first[0].isupper() and all(map(str.islower, rest))
+    if (first == "0" or (capital and path.suffix.lower() in SHEETS)) and len(rows[0].cells) == 1:
+        return sheets.sheet_of(path, iter(rows), ROLES, {"phrase": [first]})
+    return replace(sheet, rows=iter(rows))
 
 
-def _whole_lines(path: Path, rows: list[Row]) -> list[str]:
-    """A comma now and then belongs to its phrase, as in "Washington, D.C."."""
-    table = sum(len(row.cells) - 1 for row in rows) > max(1, len(rows) / 2)
-    entries = []
-    for row in rows:
-        text, count = row.text.strip(" \t,;"), len(row.cells)
-        if count == 1 and text[:1] == text[-1:] == '"':
-            (text,) = row.cells.values()
-        elif (table and count > 1) or _SEVERAL_CELLS.search(text):
+def _in_columns(sheet: Sheet, named: Named) -> Phrases:
+    assert sheet.header
+    names = sheet.header.cells
+    column = sheet.column("phrase")
+    if column is None or not (
+        column == min(names) or "phrase" in named or "phrase" in names[column].lower()
+    ):
+        raise sheet.unclear("phrase", list(names)[:8])
+    rows = [row for row in sheet.records() if column in row.cells]
+    entries = [unguarded(entry_of(sheet.path, row, row.cells[column])) for row in rows]
+    finding = sheet.column("finding")
+    if finding is None:
+        if "finding" not in named:
+            _check_unmarked(sheet, rows, names.keys() - {column})
+        return Phrases(_unlisted(entries), names[column])
+    marks = [row.cells.get(finding, "").lower() for row in rows]
+    for entry, mark in zip(entries, marks, strict=True):
+        if mark not in (*_YES, *_STRUCK, *_NO):
             raise InputError(
-                f"{path}, line {row.number}: several columns or entries on one line: give each "
-                "entry a line of its own, in quotes if it has a comma, or add a header such as "
-                "`phrase,notes` that names the column to read"
+                f"{sheet.path}: the finding of {entry!r} is {mark!r}: write yes, no or strike"
             )
-        check_length(path, row.number, entry := tidy(text))
-        entries.append(entry)
+    about = sheet.column("attribute")
+    attributes = ["" if about is None else row.cells.get(about, "") for row in rows]
+    table = pd.DataFrame({"phrase": entries, "mark": marks, "attribute": attributes})
+    struck = table.phrase[table.mark.isin(_STRUCK)]
+    found = table[table.mark.isin(_YES) & ~table.phrase.isin(struck)]
+    return Phrases(
+        entries=list(table.phrase.unique()),
+        heading=names[column],
+        found=list(found.phrase.unique()),
+        struck=list(struck.unique()),
+        attributes=list(filter(None, found.attribute.str.lower().unique())),
+    )
+
+
+def _check_unmarked(sheet: Sheet, rows: list[Row], others: set[int]) -> None:
+    """Another column may say that some phrases are not wanted, as an audit's did once."""
+    audited = {"score", "low", "high"} <= {sheet.name(column).lower() for column in others}
+    marked = any(row.cells.get(c, "").lower() in _UNWANTED for row in rows for c in others)
+    if audited or marked:
+        raise InputError(
+            f"{sheet.path} seems to mark its phrases, but has no column `finding`: call the column "
+            "of yes and no so, or give --column finding=NAME, or keep only the phrases"
+        )
+
+
+def _whole_lines(sheet: Sheet) -> list[str]:
+    """A comma now and then belongs to its phrase, as in "Washington, D.C."."""
+    rows = list(sheet.rows)
+    texts = [row.text.strip(" \t,;") for row in rows]
+    commas = sum(text.count(",") + text.count(";") for text in texts if text[:1] != '"')
+    table = commas > max(1, len(rows) / 2)
+    entries = []
+    for row, text in zip(rows, texts, strict=True):
+        if len(row.cells) == 1 and (not text or (text[0] == text[-1] == '"')):
+            (text,) = row.cells.values()
+        elif not text or (table and re.search("[,;]", text)) or _SEVERAL_CELLS.search(text):
+            raise InputError(
+                f"{sheet.path}, line {row.number}: several columns or entries on one line: give "
+                "each entry a line of its own, in quotes if it has a comma, or add a header such "
+                "as `phrase,notes` that names the column to read"
+            )
+        entries.append(entry_of(sheet.path, row, text))
     return entries
+
+
+def _unlisted(entries: list[str]) -> list[str]:
+    numbered = all(map(_NUMBER.match, entries))
+    return [(_NUMBER if numbered else _BULLET).sub("", entry) for entry in entries if entry]

@@ -52,7 +52,7 @@ class Inputs:
 
     def model_kind(self) -> Kind:
         """The project's models are of one kind, so that the report can set them side by side."""
-        found = {kind_of(self.source(model)): model for model in self.params.models}
+        found = {kind_of(self.source(one), self.params.kind): one for one in self.params.models}
         if len(found) > 1:
             which = ", and ".join(f"{model} is {NAMES[kind]}" for kind, model in found.items())
             raise InputError(f"models: {which}: give each kind a project of its own")
@@ -115,7 +115,8 @@ class Inputs:
         return read_list(self.path(self.params.search.vocabulary), may_be_empty=True)
 
     def documents(self) -> pd.DataFrame | None:
-        return read_documents(self.path(self.params.text)) if self.params.text else None
+        text = self.params.text
+        return read_documents(self.path(text), self.params.columns) if text else None
 
     def neutral_text(self) -> list[str]:
         """What perplexity is measured on: some of the user's text, if there is any."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpd.inputs.rows import below_title, read_rows
+from gpd.inputs.sheets import entry_of, read_sheet
 from gpd.support.errors import InputError
 from gpd.support.files import unguarded
 
@@ -19,20 +19,19 @@ def read_review(path: Path) -> Review:
     """Other columns are notes. A project without the file has no review."""
     if not path.exists():
         return Review()
-    rows = below_title(read_rows(path))
-    names = {column: cell.lower() for column, cell in rows[0].cells.items()} if rows else {}
-    if [*names.values()].count("action") != 1 or [*names.values()].count("phrase") != 1:
-        number = rows[0].number if rows else 1
+    sheet = read_sheet(path, {"phrase": ["phrase"], "action": ["action"]})
+    columns = [*sheet.columns("action"), *sheet.columns("phrase")]
+    if len(columns) != 2 or not sheet.columns("action"):
+        number = sheet.header.number if sheet.header else 1
         raise InputError(
             f"{path}, line {number}: name one column action and one phrase, as in `action,phrase`"
         )
     found: dict[str, list[str]] = {"strike": [], "add": []}
     actions: dict[str, str] = {}
-    for row in rows[1:]:
-        where, cells = f"{path}, line {row.number}", {names.get(c): v for c, v in row.cells.items()}
-        action, phrase = cells.get("action", "").lower(), unguarded(cells.get("phrase", ""))
-        if max(row.cells) > max(names):
-            raise InputError(f"{where}: more cells than columns: put the phrase in quotes")
+    for row in sheet.records():
+        where = f"{path}, line {row.number}"
+        action = row.cells.get(columns[0], "").lower()
+        phrase = unguarded(entry_of(path, row, row.cells.get(columns[1], "")))
         if not phrase or action not in (*found, "keep", ""):
             raise InputError(f"{where}: give a phrase, and strike, add or keep as its action")
         if action in found:

@@ -1,20 +1,22 @@
 """Every check that is cheap, so that bad input stops a run before it touches a result."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 
 from gpd.inputs import links, shipped_attributes
 from gpd.inputs.attributes import Attributes, read_attributes
-from gpd.inputs.documents import describe_documents, label_numbers
+from gpd.inputs.documents import describe_documents
 from gpd.inputs.glue import read_splits
-from gpd.inputs.lists import describe_list, list_files
+from gpd.inputs.lists import list_files, read_phrases
 from gpd.inputs.reader import Inputs
 from gpd.inputs.vocabulary import vocabulary
+from gpd.measures.labels import truth
 from gpd.measures.suite import Suite
 from gpd.methods import look_up
 from gpd.models import vector_filter
-from gpd.models.kinds import NAMES, labels_of
+from gpd.models.kinds import NAMES, head_of, recognised
 from gpd.models.tokens import Tokens
 from gpd.search import check_budget
 from gpd.support.errors import InputError
@@ -22,7 +24,7 @@ from gpd.support.workers import Workers
 
 
 def check(inputs: Inputs, searches: bool = True) -> list[str]:
-    """Returns what was read, a line for each file."""
+    """Returns what was read, a line for each model and file."""
     params = inputs.params
     device = Workers.join(params.compute.device, params.compute.processes).device
     lists = links.check(inputs)
@@ -37,6 +39,8 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
     kind, documents = inputs.model_kind(), inputs.documents()
     if kind != "masked" and params.glue.tasks:
         raise InputError(f"glue.tasks: GLUE is for masked language models, not {NAMES[kind]}")
+    if params.prefixes and kind != "embedding":
+        raise InputError(f"prefixes: they are for an embedding model, not {NAMES[kind]}")
     for variant in params.variants:
         method, settings, _ = look_up(params, variant, kind)
         method.check(inputs, settings)
@@ -53,7 +57,7 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
             raise InputError(f"sources: {model} has a filter: use the model that it was made from")
         tokens = Tokens(inputs.source(model))
         if kind == "classifier" and documents is not None:
-            label_numbers(Path(str(params.text)), documents.label, labels_of(inputs.source(model)))
+            truth(Path(str(params.text)), documents, head_of(inputs.source(model)))
         for seed, ids in zip(seeds, tokens.inner(seeds), strict=True):
             if not tokens.known(ids):
                 raise InputError(f"topics: {model} cannot read the seed {seed!r}")
@@ -67,9 +71,16 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
         suite.check(tokens)
     for task in params.glue.tasks:
         read_splits(task, inputs)
-    found = {**tables, **{path: describe_list(path) for path in lists}}
-    if documents is not None:
-        found[inputs.path(str(params.text))] = describe_documents(documents)
+    kinds = [recognised(inputs.source(model), params.kind) for model in params.models]
+    return [*kinds, *describe(inputs, lists)]
+
+
+def describe(inputs: Inputs, lists: Sequence[Path] = ()) -> list[str]:
+    """How the tables, these lists and the user's text were read, a line for each."""
+    found: dict[Path, object] = {path: read_attributes(path) for path in inputs.attribute_files()}
+    found |= {path: read_phrases(path) for path in lists}
+    if (documents := inputs.documents()) is not None:
+        found[inputs.path(str(inputs.params.text))] = describe_documents(documents)
     return [f"Read {_shown(path, inputs.root)}: {what}." for path, what in found.items()]
 
 

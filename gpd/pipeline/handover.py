@@ -1,47 +1,67 @@
 """Put a finished model into a folder that is the user's, and may be a mount point or the cwd."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
+from tempfile import TemporaryFile
 
+from gpd.models.source import side_files, whole_folder
 from gpd.support.errors import InputError
 from gpd.support.files import remove, scratch_folder
 
+_MEGABYTE = 10**6
+
 
 @contextmanager
-def workspace(out: Path) -> Iterator[Path]:
-    """A scratch folder inside `out`, which proves before any work that `out` can be written.
+def workspace(out: Path) -> Iterator[tuple[Path, Path]]:
+    """Two folders inside `out`: for the model, and for the progress that a call carries on from.
 
-    It is removed in the end, unless it holds a model that was not handed over.
+    Success clears both, with any model that an interrupted call had finished. A model that is
+    followed by an error is kept for good.
     """
     new = not out.exists()
     if not new and (out.is_file() or not all(map(_is_clutter, out.iterdir()))):
         raise InputError(f"{out} exists already, and is not empty: give a new or empty folder")
+    progress = out / "progress.partial"
     try:
-        work = scratch_folder(out, "gpd")
+        work = scratch_folder(progress, "gpd")
     except OSError as error:
         raise InputError(f"{out} cannot be written ({error.strerror}): give another") from error
     try:
-        yield work
+        yield work / "model", progress
     except BaseException as error:
-        for weights in work.rglob("model*.safetensors"):
-            error.add_note(f"The trained model is kept in {weights.parent}")
+        if any(work.glob("model/*.safetensors")):
+            kept = work.rename(out / work.name) if isinstance(error, Exception) else work
+            error.add_note(f"The trained model is kept in {kept / 'model'}")
             raise
         remove(work)
         with suppress(OSError):
+            progress.rmdir()
             if new:
                 out.rmdir()
         raise
-    remove(work)
+    remove(progress)
 
 
 @contextmanager
-def progress_in(out: Path) -> Iterator[Path]:
-    """Where a run saves its progress, for the same call to carry on from. Success clears it."""
-    yield (folder := out / "progress.partial")
-    remove(folder)
+def room_for(source: str, out: Path) -> Iterator[None]:
+    """Hold the room that the checkpoint needs, so that nothing takes it during the training."""
+    folder = whole_folder(source)
+    weights = [*folder.glob("model*.safetensors"), *folder.glob("[0-9]*/*.safetensors")]
+    size = sum(file.stat().st_size for file in weights) + sum(map(len, side_files(folder).values()))
+    megabytes = int(1.05 * size / _MEGABYTE) + 5  # with the card, and what a method adds
+    refusal = f"{out} has no room for the model's {megabytes:,} MB: free some, or give another"
+    if shutil.disk_usage(out).free < megabytes * _MEGABYTE:
+        raise InputError(refusal)
+    with TemporaryFile(dir=out, suffix=".partial", buffering=0) as held:
+        try:
+            held.writelines(bytes(_MEGABYTE) for _ in range(megabytes))
+        except OSError as error:  # a quota, or a limit on a file's size
+            raise InputError(refusal) from error
+        yield
 
 
 def hand_over(checkpoint: Path, out: Path) -> Path:

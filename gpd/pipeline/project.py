@@ -61,7 +61,8 @@ class Project:
     def load(self, run: Run) -> Any:
         from gpd.models.loading import load_trainable
 
-        return load_trainable(self.source(run), self.workers.device)
+        params = self.params
+        return load_trainable(self.source(run), self.workers.device, params.kind, params.prefixes)
 
     def save(self, run: Run, lm: "Model", training: "Training") -> None:
         if self.workers.leads:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -41,8 +42,11 @@ class Progress:
             and self.workers.rank == 0
             and time.monotonic() - self._saved_at >= SAVE_SECONDS
         ):
-            with replacing(self.path) as scratch:
-                save_file(state(), scratch, metadata={"key": self.key})
+            try:
+                with replacing(self.path) as scratch:
+                    save_file(state(), scratch, metadata={"key": self.key})
+            except OSError as error:  # it is several times the model's size, and the job can finish
+                warnings.warn(f"the progress is not saved: {error}", stacklevel=2)
             self._saved_at = time.monotonic()
 
     def _read(self) -> bytes:
