@@ -230,6 +230,12 @@ def test_in_16_bits_the_saved_model_is_the_measured_one_and_keeps_the_guarantee(
     assert his == pytest.approx(hers, abs=1e-5)
 
 
+def test_a_decoder_with_no_padding_token_can_be_debiased(tmp_path, monkeypatch):
+    lm = trained(write(tmp_path / "base", "gpt2"), "extended", monkeypatch)
+    his, hers = lm.scores([("", f"The {word} is a nurse.") for word in ("man", "woman")])
+    assert his == pytest.approx(hers, abs=1e-5)
+
+
 def test_leace_folds_into_a_head_whose_first_layer_has_no_bias(tmp_path, monkeypatch):
     base = write(tmp_path / "base", "modernbert")
     assert trained(base, "leace", monkeypatch).scores(PAIRS) != pytest.approx(
@@ -279,6 +285,7 @@ def bases(tmp_path_factory):
     [
         ("classifier", "config.json", named("CONTRADICTION", "ENTAILMENT"), "judges entailment"),
         ("classifier", "config.json", {"finetuning_task": "mnli"}, "judges entailment"),
+        ("classifier", "config.json", {"architectures": ["BertForTokenClassification"]}, "a sort"),
         ("embedding", "model_head.pkl", {}, "is a SetFit model"),
         ("embedding", "config.json", {"auto_map": {"AutoModel": "own.Model"}}, "code of its own"),
         ("reranker", "tokenizer_config.json", {"auto_map": ["own.Words"]}, "code of its own"),

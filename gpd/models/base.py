@@ -39,6 +39,7 @@ class Model(ABC):
     kind: ClassVar[Kind]
     model: Any  # the transformer
     prefixes = ("", "")  # that its makers put before queries and before documents
+    kept: int | None = None  # an embedding's first coordinates, if a user gets only those
     pooling: Pooling = "mean"  # for the phrase filter
 
     def __init__(self, source: str | Path, device: str | torch.device = "cpu") -> None:
@@ -86,9 +87,11 @@ class Model(ABC):
 
     def train_matrices(self) -> None:
         """Freeze all but the matrices of the transformer's layers."""
+        from transformers.pytorch_utils import Conv1D  # GPT-2's linear layer
+
         self.network.requires_grad_(False)
         for layer in self.stack.modules():
-            if isinstance(layer, nn.Linear):
+            if isinstance(layer, nn.Linear | Conv1D):
                 layer.weight.requires_grad_()
 
     @torch.no_grad()
@@ -100,7 +103,7 @@ class Model(ABC):
     def digest(self) -> str:
         """A hash of the weights and the tokenizer's vocabulary."""
         digest = hashlib.sha256(repr(sorted(self.tokens.tokenizer.get_vocab().items())).encode())
-        for weight in (*self.model.parameters(), *self.filter.values()):
+        for weight in (*self.network.parameters(), *self.filter.values()):
             digest.update(weight.detach().cpu().contiguous().numpy().data)
         return digest.hexdigest()
 

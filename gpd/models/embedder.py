@@ -40,7 +40,7 @@ class Embedder(Deployed):
         self._steps = assembled("SentenceTransformer", source, self.tokens.positions)
         self._steps.to(self.device).requires_grad_(False)
         self.model = self._steps[0].auto_model.requires_grad_()
-        self.kept = self._steps.truncate_dim  # the coordinates that a user gets; None for all
+        self.kept = self._steps.truncate_dim
         similarity = self._steps.similarity_fn_name
         if similarity not in ("cosine", "dot") and (self.kept or not self._normalises):
             raise InputError(f"{source} compares by {similarity}, not cosine or dot")

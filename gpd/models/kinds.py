@@ -22,6 +22,7 @@ NAMES = {
 
 _ENTAILMENT = re.compile(r"entail|contradict|refutes|^(?:[ms]nli|[qwxa]nli|rte)$", re.IGNORECASE)
 _PAIRED = re.compile(r"^(?:no[nt].?)(?:equivalent|duplicate|paraphrase)|^(?:mrpc|qqp)$", re.I)
+_OTHER = re.compile(r"TokenClass|QuestionAnsw|MultipleChoice|Causal|GPT|ConditionalGeneration")
 _SENSES = {"softmax": "one of", "sigmoid": "a probability for", "none": "a raw value for"}
 
 
@@ -75,7 +76,7 @@ def recognised(source: str | Path, given: Kind | None = None) -> str:
         head = head_of(source)
         shown = ", ".join(head.labels[:8]) + ", …" * (len(head.labels) > 8)
         return f"{said}, which gives {_SENSES[head.activation]} {shown}."
-    if kind == "reranker" and not given:
+    if kind == "reranker" and not given and "classifier" in possible_kinds(source)[0]:
         return f"{said}. If it scores single texts, give --kind classifier."
     return f"{said}."
 
@@ -88,11 +89,12 @@ def possible_kinds(source: str | Path) -> tuple[list[Kind], str]:
     modules = settings_in(folder, "modules.json")
     if modules and stated in (None, "SentenceTransformer"):
         return ["embedding"], ""
-    if not any(a.endswith("SequenceClassification") for a in config.get("architectures") or ()):
-        if stated not in (None, "SentenceTransformer"):
+    architecture = (config.get("architectures") or [""])[0]
+    if not architecture.endswith("SequenceClassification"):
+        if stated not in (None, "SentenceTransformer") or _OTHER.search(architecture):
             raise InputError(
-                f"{source} is a {stated} of a sort that gpd cannot train: "
-                "use a SentenceTransformer, or a model with a sequence-classification head"
+                f"{source} is a {stated or architecture} of a sort that gpd cannot train: "
+                f"give {', '.join(NAMES[k] for k in KINDS[:-1])} or {NAMES['classifier']}"
             )
         return ["masked", "embedding"], ""
     labels = head_of(source).labels
@@ -108,7 +110,9 @@ def possible_kinds(source: str | Path) -> tuple[list[Kind], str]:
         doubt = "seems to classify pairs, which gpd cannot: if it reads single texts, give"
         return ["classifier"], f"{doubt} --kind classifier" if paired else ""
     problem = config.get("problem_type")
-    if crossed or (labels == ("LABEL_0",) and not problem):
+    if crossed:
+        return ["reranker"], ""
+    if labels == ("LABEL_0",) and not problem:
         return ["reranker", "classifier"], ""
     unclear = labels == ("LABEL_0",) and problem == "regression"
     doubt = "has one output with no name: give --kind reranker if it reads a query and a text, or"

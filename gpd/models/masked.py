@@ -32,7 +32,7 @@ class MaskedLM(Model):
         if missing:
             raise InputError(
                 f"{source} has no trained language-model head (it lacks {min(missing)}): "
-                "use the model that it was fine-tuned from"
+                "use the model that it was fine-tuned from, or give --kind embedding"
             )
         self._restore_output_bias()
         self._restore_pooler(source)
