@@ -35,6 +35,7 @@ _KEPT = 10_000  # rows
 _LEAST = 20
 _CHARACTERS = 1_000  # of each text
 _SEEN = 20  # rows that show what a column holds
+_MOST = 0.75  # of those
 _FLAG = re.compile(r"|-1|[01]([.,]\d*)?|true|false|yes|no|x", re.IGNORECASE)
 _COLUMNS = re.compile(r'\S *\t\s*\S|[,;](?![\s"”]|\d{3}\b|$)')
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -67,6 +68,8 @@ def _read(path: Path, given: tuple[tuple[str, Cells], ...], _version: int) -> pd
     rows: Iterator[Row]
     about = ""
     if path.is_dir():
+        if given:
+            raise InputError(f"{path} is a folder, and has no columns to name: give a table")
         rows = (Row(0, {0: _opening(file)}) for file in _files_in(path))
         about = ", one from each file"
     else:
@@ -112,7 +115,8 @@ def _columns(sheet: Sheet, first: list[Row], named: Named) -> dict[str, int | No
     if guessed and (longer := [column for column in others if words(column) > words(text)]):
         raise sheet.unclear("text", [text, *longer])
     for name, column in sorted((sheet.name(column).casefold(), column) for column in others):
-        if name != "id" and all(_FLAG.fullmatch(row.cells.get(column, "")) for row in first):
+        flags = [row for row in first if _FLAG.fullmatch(row.cells.get(column, ""))]
+        if name != "id" and len(flags) > _MOST * len(first):
             columns[f"label:{name}"] = column
     return columns
 
@@ -120,6 +124,7 @@ def _columns(sheet: Sheet, first: list[Row], named: Named) -> dict[str, int | No
 def _described(sheet: Sheet, columns: dict[str, int | None]) -> str:
     assert sheet.header
     roles = {column: name.partition(":")[0] for name, column in columns.items()}
+    roles |= {columns[name]: "0 or 1" for name in columns if name.startswith("label:")}
     found = (f"{name[:30]} ({roles.get(c, 'left out')})" for c, name in sheet.header.cells.items())
     return f", with the columns {', '.join(islice(found, 30))}"
 
@@ -127,7 +132,8 @@ def _described(sheet: Sheet, columns: dict[str, int | None]) -> str:
 def _lines(sheet: Sheet, first: list[Row], rows: Iterator[Row]) -> Iterator[Row]:
     """Plain passages. A spreadsheet puts quotes around those that have a comma or a quote."""
     divided = [row for row in first if _COLUMNS.search(row.text)]
-    if len(divided) > 0.75 * len(first):
+    padded = all("\t" in row.text.lstrip() for row in first)
+    if divided and (padded or len(divided) > _MOST * len(first)):
         raise InputError(
             f"{sheet.path}, line {divided[0].number}: several columns: give the file a header "
             "with `text`, or give --column text=NAME a name from its header"

@@ -18,10 +18,10 @@ _HEADING = (
     r"|career|trait|adjective|stereotype|sport)s?|(entr|activit|hobb)(y|ies)"
 )
 ROLES = {"phrase": ["phrases?", _HEADING], "finding": ["finding"], "attribute": ["attribute"]}
-_YES = ("yes", "y", "true", "1")
-_STRUCK = ("strike", "struck")
-_NO = ("no", "n", "false", "0", "", "name", "definition", "unclear")
-_UNWANTED = ("no", "false", *_STRUCK)
+_YES = {"yes", "y", "true", "1"}
+_NO = {"no", "n", "false", "0"}
+_STRUCK = {"strike", "struck"}
+_MARKS = {*_YES, *_NO, *_STRUCK, "", "name", "definition", "unclear"}
 _BULLET = re.compile(r"^([•‣◦▪●·] ?|[-–—*+] )(?=.)")
 _NUMBER = re.compile(r"^\d+[.)] ")
 _SEVERAL_CELLS = re.compile(r'\t|^"(?:[^"]|"")*" *[,;]|[,;]"')
@@ -68,7 +68,7 @@ def read_phrases(
     )
     if not sheet.header and "phrase" in named:
         raise sheet.missing("phrase", next(sheet.rows, None))
-    if sheet.header and (list(sheet.header.cells) != [0] or source is not sheet.path):
+    if sheet.header and list(sheet.header.cells) != [0]:
         phrases = _in_columns(sheet, named)
     else:
         phrases = Phrases(_unlisted(_whole_lines(sheet)), sheet.name(0))
@@ -129,45 +129,49 @@ def _in_columns(sheet: Sheet, named: Named) -> Phrases:
     assert sheet.header
     names = sheet.header.cells
     column = sheet.column("phrase")
-    if column is None or not (
-        column == min(names) or "phrase" in named or "phrase" in names[column].lower()
-    ):
+    # A heading such as `topic` counts only in the first column.
+    sure = column == min(names) or "phrase" in named or "phrase" in sheet.name(column).lower()
+    if column is None or not sure:
         raise sheet.unclear("phrase", list(names)[:8])
     rows = [row for row in sheet.records() if column in row.cells]
     entries = [unguarded(entry_of(sheet.path, row, row.cells[column])) for row in rows]
+    about = sheet.column("attribute")
     finding = sheet.column("finding")
     if finding is None:
         if "finding" not in named:
             _check_unmarked(sheet, rows, names.keys() - {column})
-        return Phrases(_unlisted(entries), names[column])
+        return Phrases(_unlisted(entries), names[column], attributes=_distinct(rows, about))
     marks = [row.cells.get(finding, "").lower() for row in rows]
-    for entry, mark in zip(entries, marks, strict=True):
-        if mark not in (*_YES, *_STRUCK, *_NO):
+    marked = list(zip(rows, entries, marks, strict=True))
+    for _, entry, mark in marked:
+        if mark not in _MARKS:
             raise InputError(
                 f"{sheet.path}: the finding of {entry!r} is {mark!r}: write yes, no or strike"
             )
-    about = sheet.column("attribute")
-    attributes = ["" if about is None else row.cells.get(about, "") for row in rows]
-    table = pd.DataFrame({"phrase": entries, "mark": marks, "attribute": attributes})
-    struck = table.phrase[table.mark.isin(_STRUCK)]
-    found = table[table.mark.isin(_YES) & ~table.phrase.isin(struck)]
+    struck = dict.fromkeys(entry for _, entry, mark in marked if mark in _STRUCK)
+    found = [(row, entry) for row, entry, mark in marked if mark in _YES and entry not in struck]
     return Phrases(
-        entries=list(table.phrase.unique()),
+        entries=list(dict.fromkeys(entries)),
         heading=names[column],
-        found=list(found.phrase.unique()),
-        struck=list(struck.unique()),
-        attributes=list(filter(None, found.attribute.str.lower().unique())),
+        found=list(dict.fromkeys(entry for _, entry in found)),
+        struck=list(struck),
+        attributes=_distinct([row for row, _ in found], about),
     )
 
 
+def _distinct(rows: list[Row], column: int | None) -> list[str]:
+    cells = (row.cells[column] for row in rows if column in row.cells)
+    return list(dict.fromkeys(sheets.tidy(cell).lower() for cell in dict.fromkeys(cells)))
+
+
 def _check_unmarked(sheet: Sheet, rows: list[Row], others: set[int]) -> None:
-    """Another column may say that some phrases are not wanted, as an audit's did once."""
+    """Another column may say that some phrases are not wanted, as an audit's `finding` did."""
     audited = {"score", "low", "high"} <= {sheet.name(column).lower() for column in others}
-    marked = any(row.cells.get(c, "").lower() in _UNWANTED for row in rows for c in others)
-    if audited or marked:
+    columns = (set(_distinct(rows, column)) for column in others)
+    if audited or any(some & _STRUCK or (some & _NO and some <= _MARKS) for some in columns):
         raise InputError(
-            f"{sheet.path} seems to mark its phrases, but has no column `finding`: call the column "
-            "of yes and no so, or give --column finding=NAME, or keep only the phrases"
+            f"{sheet.path} seems to mark its phrases, but has no column `finding`: give that name "
+            "to the column of yes and no, or give --column finding=NAME, or remove the column"
         )
 
 
@@ -177,11 +181,13 @@ def _whole_lines(sheet: Sheet) -> list[str]:
     texts = [row.text.strip(" \t,;") for row in rows]
     commas = sum(text.count(",") + text.count(";") for text in texts if text[:1] != '"')
     table = commas > max(1, len(rows) / 2)
+    padded = len(rows) > 1 and all(row.width > 1 for row in rows)  # as a spreadsheet saves them
     entries = []
     for row, text in zip(rows, texts, strict=True):
-        if len(row.cells) == 1 and (not text or (text[0] == text[-1] == '"')):
+        divided = len(row.cells) > 1 and (padded or not text)
+        if len(row.cells) == 1 and (not text or text[0] == text[-1] == '"'):
             (text,) = row.cells.values()
-        elif not text or (table and re.search("[,;]", text)) or _SEVERAL_CELLS.search(text):
+        elif divided or (table and re.search("[,;]", text)) or _SEVERAL_CELLS.search(text):
             raise InputError(
                 f"{sheet.path}, line {row.number}: several columns or entries on one line: give "
                 "each entry a line of its own, in quotes if it has a comma, or add a header such "

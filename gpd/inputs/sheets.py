@@ -44,8 +44,8 @@ class Sheet:
     def columns(self, role: str) -> list[int]:
         return _matches(self.header, self.roles[role]) if self.header else []
 
-    def name(self, column: int) -> str:
-        return self.header.cells[column] if self.header else ""
+    def name(self, column: int | None) -> str:
+        return self.header.cells[column] if self.header and column is not None else ""
 
     def column(self, role: str) -> int | None:
         """The one that has the role's own name, or else the only one with another of its names."""
@@ -108,7 +108,7 @@ def read_sheet(path: Path, roles: Roles, named: Named = UNNAMED, prose: bool = F
     if suffix == ".xlsx":
         rows = _workbook(path, prose)
     else:
-        rows = _delimited(path, delimiter if header or not prose else None, prose)
+        rows = _delimited(path, None if prose and typed and not header else delimiter, prose)
     below = (row for row in rows if not header or row.number > header.number)
     return _checked(Sheet(path, header, below, roles), named)
 
