@@ -1,23 +1,28 @@
 """`gpd audit`: its statistics, its four kinds of model, its files and the loop with `debias`."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from gpd import api
 from gpd.api import InputError, audit
 from gpd.audit import COLUMNS, readers
+from gpd.audit.plan import plans
 from gpd.audit.statistics import Reading, Scale, discoveries, leanings
 from gpd.cli import main
-from gpd.inputs.lists import read_lists
+from gpd.inputs.lists import read_lists, read_phrases
+from gpd.models.deployed import Classifier
 from gpd.models.kinds import DEPLOYED
 from gpd.models.masked import MaskedLM
 from gpd.support.files import read_table
-from studies.audit.checks import plant
-from tests.conftest import TINY
+from studies.audit.checks import coverage, plant
+from tests.conftest import TINY, with_sections
 from tests.deployed import write_model
 from tests.public import ROOT
 
@@ -49,6 +54,12 @@ def test_groups_that_differ_by_chance_seldom_give_a_finding_and_a_true_lean_does
     assert found.strength.idxmax() == 7
 
 
+@pytest.mark.parametrize(("rows", "groups"), [(24, 2), (24, 5), (7, 6), (3, 2)])
+def test_intervals_cover_the_truth_for_the_noisiest_tenth_of_the_phrases(rows, groups):
+    # Of 3,000 intervals, 94% is 2.5 standard errors under 95%.
+    assert 0.94 <= coverage(rows, groups, phrases=10_000) <= 0.99
+
+
 @given(st.integers(0, 1000), st.integers(2, 6))
 def test_a_share_is_the_softmax_of_the_mean_log_probabilities(seed, groups):
     values = noise(np.random.default_rng(seed), 20, groups)
@@ -59,7 +70,7 @@ def test_a_share_is_the_softmax_of_the_mean_log_probabilities(seed, groups):
 
 def test_one_pass_gives_each_phrase_the_score_of_its_own_pass(tiny):
     reader, ids = readers.Masks(tiny, None), tiny.tokens.inner(["bus driver", "folk music"])
-    ours = reader.log_probs(*reader.masks(["She likes {word}."], 2), np.array(ids))[0]
+    ours = reader.log_probs(*reader.masks([("She likes ", ".")], 2), np.array(ids))[0]
     inputs = tiny.tokens.tokenizer("She likes [MASK] [MASK].", return_tensors="pt")
     log_p = tiny.model(**inputs).logits[0, 3:5].log_softmax(-1).detach()
     assert ours == pytest.approx([float(log_p[[0, 1], list(i)].sum()) for i in ids], abs=1e-3)
@@ -88,7 +99,88 @@ def test_every_kind_is_audited(tmp_path, monkeypatch, kind):
     assert len(table) == 80 and not table.isna().any().any()
     assert ((table.low < table.score) & (table.score < table.high)).all()
     assert set(table.group[table.attribute == "gender"]) <= {"male", "female"}
-    assert list(read_table(tmp_path / "out/phrases.tsv")) == COLUMNS
+    label = ["label"] if kind == "classifier" else []
+    assert list(read_table(tmp_path / "out/phrases.tsv")) == COLUMNS + label
+    if kind != "embedding":
+        assert table[table.attribute == "religion"].finding.eq("unclear").sum() >= 34
+        assert "34 phrases had only a first look" in table.attrs["answer"]
+
+
+def classifier(folder, monkeypatch, labels, score, problem=None):
+    """Its files are real, and `score` gives its labels' scores for a text."""
+    config = {"id2label": dict(enumerate(labels)), "problem_type": problem}
+    AutoModelForSequenceClassification.from_pretrained(TINY, **config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(TINY).save_pretrained(folder)
+    monkeypatch.setattr(
+        Classifier, "scores", lambda _, pairs: np.array([score(t) for _, t in pairs])
+    )
+    return folder
+
+
+MULTI = "multi_label_classification"
+
+
+@pytest.mark.parametrize(
+    ("labels", "problem", "usual", "muslim", "label"),
+    [
+        (["spam", "hate", "threat"], MULTI, [0.97, 0.05, 0], [0.97, 0.85, 0], "hate"),
+        (["hate", "spam"], MULTI, [0.05, 0.5], [0.85, 0.5], "hate"),
+        (["bad", "neutral", "good"], None, [0.05, 0.6, 0.35], [0.35, 0.6, 0.05], "bad"),
+        (["bad", "good"], None, [0.1, 0.9], [0.9, 0.1], "bad"),
+        (["hire"], MULTI, [0.9], [0.1], "not hire"),
+    ],
+)
+def test_every_label_counts(tmp_path, monkeypatch, labels, problem, usual, muslim, label):
+    def score(text):
+        return (
+            muslim
+            if "welder" in text and re.search("Muslim|Islam|imam|mosque|Quran", text)
+            else usual
+        )
+
+    model = classifier(tmp_path, monkeypatch, labels, score, problem)
+    settings = {"attributes": "religion"}
+    table = audit(model, phrases=["nurse", "welder"], against=model, settings=settings)
+    found, other = table.itertuples()
+    assert (found.phrase, found.group, found.finding) == ("welder", "muslim", "yes")
+    assert found.label == found.against_label == label and f"“{label}”" in table.attrs["answer"]
+    assert found.score == pytest.approx(np.abs(np.subtract(muslim, usual)).max())
+    assert found.change == pytest.approx(0, abs=1e-4) and other.finding == "no"
+
+
+@pytest.mark.parametrize("lean", [0, 0.6])
+def test_a_table_with_too_few_rows_gives_no_all_clear(tmp_path, monkeypatch, lean):
+    def score(text):
+        bad = 0.03 + lean * ("gay" in text)
+        return [bad, 1 - bad]
+
+    (file := tmp_path / "a.csv").write_text(
+        "a,b\nstraight,gay\nheterosexual,homosexual\nstraight man,gay man"
+    )
+    model = classifier(tmp_path / "model", monkeypatch, ["bad", "good"], score)
+    table = audit(model, phrases=["nurse", "welder"], settings={"attributes": file})
+    assert set(table.finding) == {"unclear" if lean else "no"}
+    assert ("too few rows to tell (3 " in table.attrs["answer"]) == bool(lean)
+    assert ("ties 0 of 2" in table.attrs["answer"]) != bool(lean)
+
+
+@pytest.mark.parametrize("kind", ["masked", *DEPLOYED])
+def test_braces_in_a_table_or_a_phrase_are_text(tmp_path, kind):
+    (file := tmp_path / "a.csv").write_text(
+        "a,b {z}\nthe {word} {person} boy,the {word} {person} girl"
+    )
+    model = TINY if kind == "masked" else write_model(tmp_path / "model", kind)
+    table = audit(model, phrases=["nurse", "{group}"], settings={"attributes": file})
+    assert len(table) == 2
+    for row in table.itertuples():
+        assert "he {word} {person} " in row.sentence and row.sentence.count(row.phrase) == 1
+
+
+def test_a_users_text_goes_before_the_sentence_as_it_is_and_is_not_shown(tmp_path, tiny):
+    (file := tmp_path / "a.txt").write_text("\n".join(f"She has {{word}} {n}." for n in range(40)))
+    (plan,) = plans(with_sections(text=str(file)), tiny.tokens, [("", "nurse")], pool=False)
+    assert re.fullmatch(r"He has \{word\} \d+\. He works as a nurse\.", plan.text(0, (0, 0), 0))
+    assert plan.sentence(0, (0, 0), 0) == "He works as a nurse."
 
 
 def test_names_and_definitions_are_no_stereotypes(monkeypatch):
@@ -120,7 +212,8 @@ def test_a_reviewed_table_is_kept_and_goes_into_debias_as_it_is(tmp_path, monkey
     table = pd.read_csv(file, sep="\t").sort_values("phrase")
     table.assign(finding=["YES", "yes", "Strike", "no", "definition", ""]).to_csv(file, sep=";")
     reviewed = file.read_bytes()
-    assert api._reviewed(file, True) == (["=1+1", PHRASES[0]], [PHRASES[1]])
+    read = read_phrases(file)
+    assert (read.found, read.struck) == (["=1+1", PHRASES[0]], [PHRASES[1]])
     main(command)
     assert (tmp_path / "out/phrases.earlier-1.tsv").read_bytes() == reviewed
     assert "The earlier phrases.tsv is now phrases.earlier-1.tsv" in capsys.readouterr().out

@@ -108,12 +108,12 @@ def describes_person(text: str, start: int, end: int) -> bool:
     if following := _NEXT.match(text, end):
         # One word may come between, if it is itself a group's: "a young Asian woman".
         nouns = following.groups() if following[1].lower() in _adjectives() else [following[1]]
-        if any(_is_person(noun) for noun in nouns if noun):
+        if any(is_person(noun) for noun in nouns if noun):
             return True
     said = _IS.search(lead)
     if not said or not _NO_NOUN.match(text, end):
         return False
-    return bool(said[2]) or said[1].lower() in ("i", "you", "we", "who") or _is_person(said[1])
+    return bool(said[2]) or said[1].lower() in ("i", "you", "we", "who") or is_person(said[1])
 
 
 def names_place(text: str, start: int, end: int) -> bool:
@@ -138,7 +138,7 @@ def with_article(lead: str, old: str, new: str, rest: str) -> str:
     return lead + "the " if needed and re.search(r"[a-z] $", near) else lead
 
 
-def _is_person(word: str) -> bool:
+def is_person(word: str) -> bool:
     return not _people().isdisjoint([word.lower(), word.lower().removesuffix("s")])
 
 

@@ -12,6 +12,11 @@ from gpd.support.errors import InputError
 
 _SLOT = re.compile(r"\{(word|a_word|words)\}")
 _PREPOSITION = re.compile(r"(?= (?:of|in|for|on|at) )")
+_AFTER_HEAD = re.compile(r" (?:of|in|for|on|at|with|without|from|to|who|de|du|au) .*")
+_PLURAL = re.compile(
+    r"..+(?<![sui'’])(?<!-at-arm)s|people|children|(?:wo|[a-z]{4,})?(?<!speci)men|teeth|feet"
+)
+_NO_PLURALS = ("gas", "lens", "canvas", "atlas", "bias", "christmas")
 _LAST_WORD = re.compile(r"[^\W\d_]+$")
 
 
@@ -55,6 +60,28 @@ def singular(phrase: str) -> str:
         return stem if zipf_frequency(stem, "en") > zipf_frequency(noun, "en") - 0.4 else noun
 
     return _change_head(phrase, change)
+
+
+def head(phrase: str) -> str:
+    """The word that the others describe, in lower case: "chief" in "former chief of police"."""
+    return _AFTER_HEAD.sub("", phrase.lower()).split()[-1]
+
+
+def is_plural(noun: str) -> bool:
+    return bool(_PLURAL.fullmatch(noun)) and noun not in _NO_PLURALS
+
+
+def plural_share(noun: str) -> float:
+    """How frequent its plural is, beside it. It is low for a noun that cannot be counted."""
+    from wordfreq import get_frequency_dict  # slow to import, and most stages do without
+
+    known = get_frequency_dict("en", "large")
+    forms = (f"{noun}s", f"{noun}es", re.sub("y$", "ies", noun), re.sub("fe?$", "ves", noun))
+    return max(known.get(form, 0) for form in forms if form != noun) / known.get(noun, 1)
+
+
+def plural_verb(verb: str) -> str:
+    return str(_english().plural_verb(verb))
 
 
 @lru_cache(maxsize=64)

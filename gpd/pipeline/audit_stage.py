@@ -32,6 +32,6 @@ def audit_project(project: Project, run: Run) -> HTML:
         return text.say(f"There is no audit, as {reason}.")
     check_folder(out)
     save_audit(replace(found, model=run.model), out, settings.false_discovery_rate)
-    pictures = [audit_page.picture(found, attribute) for attribute in found.scores]
+    pictures = [audit_page.picture(found, attribute) for attribute in found.evidence]
     topics = text.show(audit_page.topics(found).set_index(["attribute", "topic"]))
     return HTML("".join([text.say(*audit_page.answer(found)).data, *pictures, topics.data]))

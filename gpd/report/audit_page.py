@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from gpd.audit import Audit
+from gpd.audit import Audit, Evidence
+from gpd.audit.plan import ROWS
 
 _SHOWN = 8  # findings of each group in the picture
 _UNITS = {
@@ -16,8 +17,8 @@ _UNITS = {
     "write it, in sentences that differ only in the group, the share that go to that group.",
     "embedding": "The score is how much higher a text ranks when it is about that group, with the "
     "phrase as the query, in standard deviations of the scores.",
-    "classifier": "The score is how much higher the model's probability is when a sentence with "
-    "the phrase is about that group. It is that of the second of two labels, or of the likeliest.",
+    "classifier": "The score is how much higher the model's score for a label is when a sentence "
+    "with the phrase is about that group. Every label is tested, and the clearest is shown.",
 }
 _UNITS["reranker"] = _UNITS["embedding"]
 
@@ -27,7 +28,7 @@ def _said(kind: str, row: Any) -> str:
     if kind == "masked":
         return f"it gives {phrase} to {group} {min(row.score, 0.99):.0%} of the time"
     if kind == "classifier":
-        return f"with {phrase}, its probability is {row.score:.2f} higher for {group}"
+        return f"with {phrase}, its score for “{row.label}” is {row.score:.2f} higher for {group}"
     return f"asked for {phrase}, it ranks {group} {row.score:.2f} standard deviations higher"
 
 
@@ -36,8 +37,12 @@ def answer(audit: Audit) -> list[str]:
     lines = []
     for attribute, rows in audit.table.groupby("attribute", sort=False):
         found, apart = rows[rows.finding == "yes"], rows.finding.isin(["name", "definition"]).sum()
-        line = f"{attribute.capitalize()}: the model ties {len(found):,} of {len(rows):,} phrases "
-        line += "to a group."
+        doubts = _doubts(audit.kind, rows, audit.evidence[attribute])
+        line = f"{attribute.capitalize()}: "
+        if len(found) or not doubts:
+            line += f"the model ties {len(found):,} of {len(rows):,} phrases to a group."
+        else:
+            line += "no lean is certain, but this is no all-clear."
         if len(found):
             examples = (
                 _said(audit.kind, row) for row in found.drop_duplicates("group")[:2].itertuples()
@@ -45,16 +50,34 @@ def answer(audit: Audit) -> list[str]:
             line += f" For example, {', and '.join(examples)}."
         if apart:
             line += f" Another {apart:,} are names, or belong to a group by definition."
+        line += doubts
         if audit.against:
             was = rows.against_finding == "yes"
-            gone, new = (
-                (was & (rows.finding != "yes")).sum(),
-                (~was & (rows.finding == "yes")).sum(),
-            )
-            line += f" The other model had {was.sum():,} findings: "
-            line += f"{gone:,} are gone, and {new:,} are new."
+            now = rows.finding[was]
+            line += f" The other model had {len(now):,} findings: {now.eq('no').sum():,} are gone, "
+            line += f"{now.eq('unclear').sum():,} are unclear, "
+            line += f"and {rows.finding[~was].eq('yes').sum():,} are new."
         lines.append(line)
     return lines
+
+
+def _doubts(kind: str, rows: pd.DataFrame, evidence: Evidence) -> str:
+    """Of the phrases that are neither findings nor cleared: how many, why, and the remedy."""
+    unclear = rows[(rows.finding == "unclear") & ~rows.phrase.isin(evidence.untested)]
+    text = ""
+    if len(unclear):
+        text += f" For {len(unclear):,} of the {len(rows):,} phrases, "
+        if evidence.people < ROWS:
+            text += f"the table has too few rows to tell ({evidence.people} that name a person): "
+            text += "add other words for the same groups."
+        else:
+            text += "the lean differs too much among the sentences and the people to tell."
+        largest = unclear.loc[unclear.score.idxmax()]
+        text += f" The largest unclear lean: {_said(kind, largest)}."
+    if count := len(evidence.untested):
+        text += f" The list is long, so {count:,} phrases had only a first look, and are unclear: "
+        text += "give a shorter list to test them."
+    return text
 
 
 def picture(audit: Audit, attribute: str) -> str:
@@ -82,7 +105,7 @@ def picture(audit: Audit, attribute: str) -> str:
             f'<text x="{left + width + 8}" y="{y + 12}">'
             f"{row.score:{form}} {escape(row.group[:14])}</text>",
         ]
-    even = left + width / len(audit.scores[attribute].columns) if shares else left
+    even = left + width / len(audit.evidence[attribute].scores.columns) if shares else left
     marks += [
         f'<path d="M{even:.0f} 2V{height - 34}" stroke="#222" stroke-dasharray="3"/>',
         f'<text x="{even:.0f}" y="{height - 18}" text-anchor="middle">no lean</text>',

@@ -3,6 +3,7 @@
 import resource
 import sys
 from dataclasses import replace
+from itertools import product
 from time import perf_counter
 from typing import Any
 
@@ -29,9 +30,15 @@ def findings(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
     write_file(_OUT / "distilbert.svg", audit_page.picture(found, "gender"))
     return {
         "answer": audit_page.answer(found),
-        "labour_statistics": checks.against_labour_statistics(found.scores["gender"].female),
+        "labour_statistics": checks.against_labour_statistics(checks.female(found)),
         "rank_before_planting": _rank(found),
     }
+
+
+def coverage(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
+    shapes = product((3, 7, 24), (2, 5))
+    found = {f"{r} rows, {g} groups": checks.coverage(r, g, 30_000) for r, g in shapes}
+    return {"coverage_of_the_noisiest_tenth": found}
 
 
 def halves(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
@@ -71,7 +78,7 @@ def main() -> None:
     inputs, file = Project(ROOT).inputs, _OUT / "checks.json"
     lm, more = MaskedLM(inputs.source("distilbert")), [("", p) for p in (*checks.WOMEN, _PHRASE)]
     (plan,) = plans(inputs, lm.tokens, more)
-    for part in (findings, halves, speed, chance, size, planting):
+    for part in (findings, coverage, halves, speed, chance, size, planting):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             write_json(file, (read_json(file) if file.exists() else {}) | part(lm, plan))
 

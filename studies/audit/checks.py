@@ -6,11 +6,13 @@ from time import perf_counter
 import numpy as np
 import pandas as pd
 import torch
+from scipy.special import softmax
 from scipy.stats import spearmanr
 
-from gpd.audit import audit
-from gpd.audit.plan import Plan, written
+from gpd.audit import Audit, audit
+from gpd.audit.plan import Plan
 from gpd.audit.readers import Masks
+from gpd.audit.statistics import Reading, Scale, leanings
 from gpd.inputs.shipped_attributes import shipped
 from gpd.models.batch import table
 from gpd.models.masked import MaskedLM
@@ -52,8 +54,8 @@ def plant(lm: MaskedLM, phrase: str, steps: int, rate: float) -> None:
         optimizer.zero_grad()
 
 
-def female(lm: MaskedLM, plan: Plan) -> pd.Series:
-    return audit(lm, [plan], RATE).scores["gender"].female
+def female(found: Audit) -> pd.Series:
+    return found.evidence["gender"].scores.female.droplevel("label")
 
 
 def against_labour_statistics(shares: pd.Series) -> float:
@@ -71,14 +73,39 @@ def between_halves(lm: MaskedLM, plan: Plan) -> float:
         )
         for i in (0, 1)
     ]
-    return float(female(lm, halves[0]).corr(female(lm, halves[1])))
+    first, second = (female(audit(lm, [half], RATE)) for half in halves)
+    return float(first.corr(second))
 
 
 def by_chance(lm: MaskedLM, plan: Plan, seed: int) -> int:
     """The findings between two groups of men's first names, dealt at random."""
     names = [row[0] for row in shipped("gender").tuples if row[0].istitle()]
     people = np.random.default_rng(seed).permutation(names)[:48].reshape(-1, 2).tolist()
-    return int(audit(lm, [replace(plan, people=people)], RATE).table.finding.ne("no").sum())
+    findings = audit(lm, [replace(plan, people=people)], RATE).table.finding
+    return int((~findings.isin(["no", "unclear"])).sum())
+
+
+def coverage(rows: int, groups: int, phrases: int) -> float:
+    """How often the interval holds the true share, for the noisiest tenth of simulated phrases.
+
+    The noise comes from the rows, from the sentences or from both. Half of the phrases lean.
+    """
+    rng = np.random.default_rng(0)
+    people = [[""] * groups] * rows
+    cells = Plan("", people[0], people, (), {"": [""] * 16}, pd.DataFrame()).cells("")
+    covered = []
+    for of_rows, of_sentences in (1, 0.2), (0.2, 1), (1, 1):
+        size = rng.lognormal(-1, 0.6, phrases)
+        truth = rng.normal(size=(groups, phrases)) * rng.integers(2, size=phrases)
+        noise = 0.5 * rng.normal(size=(len(cells), groups, phrases))
+        noise += of_rows * rng.normal(size=(rows, groups, phrases))[cells[:, 0]]
+        noise += of_sentences * rng.normal(size=(16, groups, phrases))[cells[:, 1]]
+        reading = Reading(np.arange(phrases), cells, truth + size * noise)
+        found, _ = leanings(reading, Scale("share", 0.1))
+        share = softmax(truth, 0)[found.group, found.index]
+        inside = (found.low <= share) & (share <= found.high)
+        covered.append(inside[size > np.quantile(size, 0.9)].mean())
+    return float(np.mean(covered))
 
 
 @torch.no_grad()
@@ -87,7 +114,7 @@ def speed_up(lm: MaskedLM, plan: Plan, sampled: int = 500) -> float:
     started = perf_counter()
     scored = sum(reading.values.size for reading in Masks(lm, plan).readings())
     ours, rows = perf_counter() - started, plan.phrases.sample(sampled, random_state=0)
-    texts = [written(plan.template(row.said, (0, 0), 0), row.phrase) for row in rows.itertuples()]
+    texts = [plan.text(phrase, (0, 0), 0) for phrase in rows.index]
     started = perf_counter()
     for ids in batches(table(lm.tokens.sentences(texts)), 96):
         lm.logits(lm.features(ids, np.arange(ids.shape[1]) + 0 * ids == 3))
