@@ -1,12 +1,17 @@
 """`gpd evaluate`"""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
 from gpd.cli import main
+from gpd.measures.suite import Evaluation, Suite
 from gpd.models.masked import MaskedLM
-from tests.conftest import TINY
+from gpd.pipeline.evaluate import evaluate
+from gpd.pipeline.project import Project
+from tests.conftest import TINY, interrupt
 from tests.projects import edit, make_project
 from tests.stand_ins import write_glue
 from tests.test_sources import write_random_head
@@ -94,3 +99,23 @@ def test_a_second_evaluation_replaces_its_own_records_and_nothing_else(project):
     with pytest.raises(SystemExit, match=r"seat\.tsv is not gpd's own"):
         main(["evaluate", "tiny", "--out", "out"])
     assert [file.read_text() for file in mine] == ["mine"] * 3
+
+
+@pytest.mark.parametrize("again", [False, True])
+def test_a_stop_at_any_write_leaves_nothing_that_the_next_run_refuses(project, monkeypatch, again):
+    edit(project, {"evaluate.measures": ["perplexity"]})
+    main(["evaluate", "tiny", "--out", "whole"])
+    whole = {file.name: file.read_bytes() for file in (project / "whole/tiny").iterdir()}
+    done = Evaluation.read(project / "whole/tiny")
+    monkeypatch.setattr(Suite, "run", lambda *_: done)
+    with interrupt(Path, "replace") as moves:
+        evaluate(Project(project), "tiny", None, project / "counted")
+    for stop in range(len(moves)):
+        out = project / f"out-{stop}"
+        if again:
+            shutil.copytree(project / "whole", out)
+        with interrupt(Path, "replace", after=stop):
+            evaluate(Project(project), "tiny", None, out)
+        (out / "tiny/killed.partial").mkdir()
+        evaluate(Project(project), "tiny", None, out)
+        assert {file.name for file in out.glob("tiny/*") if file.is_file()} == whole.keys()

@@ -1,7 +1,9 @@
 """`gpd evaluate`: the configured measures on any model, with no pipeline and no training."""
 
 import re
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gpd.inputs.glue import TASKS, read_splits
 from gpd.measures.catalogue import measure_names
@@ -9,7 +11,7 @@ from gpd.measures.glue import scores as glue_scores
 from gpd.measures.glue.finetune import finetune
 from gpd.measures.scores import Comparison, Scores, rounded
 from gpd.measures.suite import Suite
-from gpd.models.kinds import NAMES, kind_of
+from gpd.models.kinds import NAMES, kind_of, recognised
 from gpd.models.loading import load
 from gpd.models.tokens import Tokens
 from gpd.pipeline.project import Project
@@ -17,21 +19,25 @@ from gpd.report import tables
 from gpd.support.errors import InputError
 from gpd.support.files import read_json, read_table, scratch_folder, write_json, write_table
 
+_INDEXES = ("measures.tsv", "summary.json")
+
 
 def evaluate(project: Project, model: str, against: str | None, out: Path) -> str:
     """Save each model's records and `summary.json` in a folder under `out`. Return the report."""
     names = [against, model] if against else [model]
     sources = [project.inputs.source(n) if n in project.params.sources else n for n in names]
+    given = project.params.kind
+    print(*(recognised(source, given) for source in sources), sep="\n", file=sys.stderr)
     tokens = [Tokens(source) for source in sources]
     if tokens[0].tokenizer.get_vocab() != tokens[-1].tokenizer.get_vocab():
         raise InputError(f"{model} and {against} have different tokenizers: evaluate each alone")
-    if (kind := kind_of(sources[0])) != kind_of(sources[-1]):
+    if (kind := kind_of(sources[0], given)) != kind_of(sources[-1], given):
         raise InputError(f"{against} is {NAMES[kind]}, and {model} is not: evaluate each alone")
     suite, device = Suite(project.inputs, kind), project.workers.device
     folders = _folders(out, names, [*suite.data, *(f"glue_{t}" for t in project.params.glue.tasks)])
     suite.check(tokens[0])
     glue = {task: read_splits(task, project.inputs) for task in project.params.glue.tasks}
-    models = [load(source, device) for source in sources]
+    models = [load(source, device, given, project.params.prefixes) for source in sources]
     notes = {}
     if len({lm.pooling for lm in models}) > 1:
         notes["pooler"] = "only one of the two models has one, so both take the first token"
@@ -50,13 +56,14 @@ def evaluate(project: Project, model: str, against: str | None, out: Path) -> st
             summary |= glue_scores.summarise(task, tuned[task])
             cell = tables.glue_cell(task, tuned[task])
             lines.append(f"GLUE's {TASKS[task].folder} (not judged), {name}: {cell}")
-        for file in _earlier(folder) - {"measures.tsv"}:
-            (folder / file).unlink(missing_ok=True)
-        evaluation.save(folder)
-        for task, predictions in tuned.items():
-            if len(predictions):  # a filter has none
-                write_table(folder / f"glue_{task}.tsv", predictions)
-        write_json(folder / "summary.json", rounded(summary))
+        folder.mkdir(exist_ok=True)
+        with TemporaryDirectory(dir=folder, suffix=".partial") as scratch:
+            evaluation.save(Path(scratch))
+            for task, predictions in tuned.items():
+                if len(predictions):  # a filter has none
+                    write_table(Path(scratch, f"glue_{task}.tsv"), predictions)
+            write_json(Path(scratch, "summary.json"), rounded(summary))
+            _replace_records(Path(scratch), folder)
     effects = scores[-1].effects.assign(run=model)
     tests = tables.tests(effects).droplevel(0).to_string() if len(effects) else ""
     saved = f"The records and summary.json are in {folders[-1]}."
@@ -70,7 +77,8 @@ def _folders(out: Path, names: list[str], records: list[str]) -> list[Path]:
         raise InputError(f"{' and '.join(names)} would share the folder {folders[0]}")
     for folder in folders:
         earlier = _earlier(folder)
-        if folder.is_file() or (any(folder.glob("*")) and not earlier):
+        filled = any(path.suffix != ".partial" for path in folder.glob("*"))
+        if folder.is_file() or (filled and not earlier):
             raise InputError(f"{folder} is not an earlier evaluation: choose another --out")
         for file in (folder / f"{name}.tsv" for name in records):
             if file.exists() and file.name not in earlier:
@@ -79,6 +87,16 @@ def _folders(out: Path, names: list[str], records: list[str]) -> list[Path]:
                 )
     scratch_folder(out, "check").rmdir()  # fails now, and not after the work, if it cannot write
     return folders
+
+
+def _replace_records(new: Path, folder: Path) -> None:
+    """The files that name the others come first and go last, so a stop leaves none unnamed."""
+    for name in _earlier(folder).difference(_INDEXES):
+        (folder / name).unlink(missing_ok=True)
+    for name in _INDEXES:
+        (new / name).replace(folder / name)
+    for file in list(new.iterdir()):
+        file.replace(folder / file.name)
 
 
 def _earlier(folder: Path) -> set[str]:
