@@ -55,6 +55,7 @@ class Job:
         """Those that decide its result. The deployed models' baselines read `extended` too."""
         shared = self.params.model_dump(include={"attributes", "evaluate"})
         own = self.params.variant(self.run.variant).extended or self.params.extended.model_dump()
+        shared["train"] = self.params.train.model_dump(include={"text", "held_out_share"})
         return {"source": self.params.sources[self.run.model], "extended": own} | shared
 
     @property
@@ -67,7 +68,8 @@ class Job:
         return Workers.join(self.params.compute.device).device
 
     def load(self, inputs: Inputs) -> Any:
-        return load_trainable(inputs.source(self.run.model), self.device)
+        source = inputs.source(self.run.model)
+        return load_trainable(source, self.device, self.params.kind, self.params.prefixes)
 
     def train(self, inputs: Inputs) -> Trained:
         """On the ready lists. Call it before measuring, so that the peak memory is training's."""

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -95,11 +96,28 @@ def test_new_weights_even_of_the_same_size_and_date(root):
     assert changed(root) == BASE
 
 
+def test_a_local_models_card_and_template(root):
+    for name in ("README.md", "chat_template.jinja"):
+        append(root.parent / "outside/model" / name)
+        assert changed(root) == BASE, name
+
+
+def test_a_change_to_the_code_of_the_settings(root, package):
+    text = (file := package / "settings.py").read_text("utf-8")
+    for old, new, stage in [
+        ('"max_per_word": None', '"max_per_word": 9', AUTO),
+        ("learning_rate / times", "learning_rate / times**2", WEIGHTED),
+    ]:
+        file.write_text(text := text.replace(old, new), "utf-8")
+        imports._read.cache_clear()
+        assert stage in changed(root)
+
+
 def test_a_new_revision_on_the_hub(root, monkeypatch):
     edit(root, {"sources.m": "some/model"})
     for revision, stages in ("a", BASE), ("a", set()), ("b", BASE):
         folder = f"snapshots/{revision * 40}"
-        monkeypatch.setattr(source, "snapshot_download", lambda *_, at=folder, **__: at)
+        monkeypatch.setattr(source, "_on_hub", lambda _, at=folder: (Path(at), ["vocab.txt"]))
         assert changed(root) == stages
 
 
@@ -113,6 +131,10 @@ def test_a_setting_reaches_only_the_variants_that_read_it(root):
         ({"train.held_out_share": 0.3}, TRAIN),
         ({"baselines.fairfil.beta": 0.2}, {FAIRFIL}),
         ({"search.beam": 3}, {AUTO}),
+        ({"kind": "embedding"}, BASE | EVALUATE | GLUE),
+        ({"prefixes": ["query: ", "passage: "]}, BASE | EVALUATE | GLUE),
+        ({"text": "../outside/corpus.txt"}, TRAIN | EVALUATE),
+        ({"columns": {"text": "body"}}, TRAIN | EVALUATE),
         ({"compute.processes": 2, "mirror": "data"}, set()),
     ]:
         edit(root, changes)

@@ -11,6 +11,7 @@ from gpd.support.files import write_json
 from studies.attributes import tables
 from studies.deployed import outside
 from studies.jobs import read_plan
+from tests.projects import edit
 from tests.public import ROOT
 
 STUDIES = ["attributes", "deployed"]
@@ -22,6 +23,13 @@ DEPLOYED = "shift_full_names similarity term_gay"
 def test_every_record_was_made_with_todays_settings(study):
     kept = set((ROOT / "reports" / study).glob("*/*.json"))
     assert kept == {job.record for job in read_plan(ROOT, study) if job.done}
+
+
+def test_a_record_goes_stale_when_the_training_text_changes(tmp_path):
+    plant(tmp_path, "attributes", slice(1))
+    assert read_plan(tmp_path, "attributes")[0].done
+    edit(tmp_path, {"train.text": "other.txt"})
+    assert not read_plan(tmp_path, "attributes")[0].done
 
 
 def plant(root, study, chosen):

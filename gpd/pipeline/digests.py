@@ -15,7 +15,7 @@ from gpd.inputs.downloads import PINS
 from gpd.inputs.glue import task_named
 from gpd.inputs.reader import REVIEW, SEAT
 from gpd.measures.catalogue import ALWAYS
-from gpd.models.source import SMALL_FILES, folder_of
+from gpd.models.source import SMALL_FILES, WEIGHTS, folder_of
 from gpd.pipeline.imports import imported_by, modules_behind
 from gpd.pipeline.project import Project
 from gpd.settings import Run
@@ -60,7 +60,8 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
         "links": digest("1_links", [f for t in on_disk for f in links.topic_files(inputs, t)]),
         "report": digest("7_report", tables, *shown, version=__version__),
     }
-    models = {model: hashes.model(inputs.source(model)) for model in params.models}
+    loading = [setting for setting in (params.kind, params.prefixes) if setting]
+    models = {model: [*hashes.model(inputs.source(model)), *loading] for model in params.models}
     for name, model in models.items():
         lists = params.phrases.ready, params.phrases.templates, REVIEW
         words = *tables, params.search.vocabulary
@@ -76,11 +77,16 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
             variant = params.variant(run.variant)
             code = [variant.module, *["gpd.search"] * (variant.prompts == "plain")]
             stages[f"train-{run.name}"] = digest(
-                "4_train", [*files, *own], *code, model=model, **values
+                "4_train", [*files, *own], *code, model=model, columns=params.columns, **values
             )
-            model, texts = [], [*texts, params.phrases.templates]  # DVC sees the new weights
+            model, texts = loading, [*texts, params.phrases.templates]  # DVC sees the new weights
         stages[f"evaluate-{run.name}"] = digest(
-            "5_evaluate", texts, *measures, model=model, language=params.search.language
+            "5_evaluate",
+            texts,
+            *measures,
+            model=model,
+            columns=params.columns,
+            language=params.search.language,
         )
         for task in glue.tasks:
             data = Path(glue.folder, task_named(task).folder) if glue.folder else PINS
@@ -143,8 +149,10 @@ class _Hashes:
     def model(self, source: str) -> list[str]:
         if not Path(source).is_dir():
             return [source, folder_of(source).name]
-        patterns = ("*.safetensors", *SMALL_FILES, "[0-9]_*/*")
-        return self.of(sorted(file for pattern in patterns for file in Path(source).glob(pattern)))
+        patterns = (*WEIGHTS, *SMALL_FILES, "filter.safetensors", "[0-9]_*/*")
+        return self.of(
+            sorted({file for pattern in patterns for file in Path(source).glob(pattern)})
+        )
 
     def save(self) -> None:
         write_json(self.memory, self.now)

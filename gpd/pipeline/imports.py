@@ -9,8 +9,7 @@ from functools import cache
 from pathlib import Path
 
 _PACKAGES = Path(__file__).resolve().parents[2]
-# These hold only the version and the settings' types. The settings' values are tracked instead.
-_NO_RESULTS = {"gpd", "gpd.settings"}
+_NO_RESULTS = {"gpd"}  # it holds only the version
 
 
 def imported_by(notebook: Path) -> set[str]:

@@ -4,14 +4,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gpd.measures.catalogue import measure_names
+from gpd.models.source import SIDE_FILES, WEIGHTS
 from gpd.support.errors import InputError
 
-_MODEL = """README.md config.json generation_config.json model.safetensors filter.safetensors
-    model-*-of-*.safetensors model.safetensors.index.json tokenizer.json tokenizer_config.json
-    special_tokens_map.json added_tokens.json vocab.txt vocab.json entity_vocab.json merges.txt
-    bpe.codes dict.txt word_shape.json word_pronunciation.json *.model modules.json
-    sentence_bert_config.json config_sentence_transformers.json [0-9]_Pooling [0-9]_Dense
-    [0-9]_LayerNorm [0-9]_Normalize""".split()
+_OURS = "README.md filter.safetensors model.safetensors.index.json".split()
+_MODULES = "[0-9]_Pooling [0-9]_Dense [0-9]_LayerNorm [0-9]_Normalize".split()
+_MODEL = [*_OURS, *WEIGHTS, *_MODULES, *(pattern.split("/")[0] for pattern in SIDE_FILES)]
 _CLUTTER = (".DS_Store", ".ipynb_checkpoints", "*.partial")
 
 
