@@ -3,18 +3,19 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 from huggingface_hub import ModelCardData
 
 from gpd.inputs.reader import Inputs
-from gpd.measures.scores import Comparison
+from gpd.measures.scores import Comparison, Scores
 from gpd.measures.suite import measure
 from gpd.models.kinds import NAMES
 from gpd.phrases import READY
 from gpd.report import findings
-from gpd.settings import Params, Run
+from gpd.settings import PAPER, Params, Run
 from gpd.training import Training
 
 # What could open markup, a link, mathematics or a table cell.
@@ -53,11 +54,13 @@ def card(
     training: Training,
     comparison: Comparison,
 ) -> str:
-    params, source, about = inputs.params, inputs.params.sources[run.model], training.about
+    params, about = inputs.params, training.about
+    source = params.sources[run.model]
+    if not about["revision"]:  # a folder
+        source = inputs.path(source).resolve().name
     library, task = _USES[kind := about.get("kind", "masked")]
     metadata = ModelCardData(
         base_model=source if about["revision"] else None,
-        language=params.search.language,
         library_name=library,
         pipeline_tag=task,
         tags=["debiasing", "gpd"],
@@ -78,7 +81,7 @@ def card(
         )
     blocks = [
         f"---\n{metadata.to_yaml()}\n---",
-        f"# {plain(run.name)}",
+        f"# {plain(PurePath(source).name)}, debiased for {plain(', '.join(inputs.tables()))}",
         f"{NAMES[kind].capitalize()}, debiased by gpd with the variant {plain(run.variant)}. gpd "
         "implements the General Phrase Debiaser of Shi et al. (2024), who have no part in it.",
         _bullets(f"{name}: {value or 'not known'}" for name, value in facts.items()),
@@ -88,11 +91,11 @@ def card(
         "Harm is how much further a figure stands from its ideal, so negative is better. The last "
         "column is the overlap between each test and the text that the run saw.",
         _table(comparison.table()),
-        _bullets(comparison.after[0].remarks()),
+        _bullets(_remarks(comparison.after[0])),
         "## Data and credits",
         _bullets(_data(inputs, links, phrases, training)),
         "## Settings",
-        _settings(params, run),
+        _settings(params, run, phrases, training, comparison.after[0]),
         "## Limits",
         _bullets(_limits(params, run, comparison)),
     ]
@@ -119,6 +122,17 @@ def _guarantee(about: Mapping[str, Any]) -> list[str]:
     return ["## What is guaranteed", _bullets(lines)]
 
 
+def _remarks(scores: Scores) -> Iterable[str]:
+    """What was left out, and how to add it, is for the project's owner."""
+    yield from (remark for remark in scores.remarks() if not remark.startswith("Left out"))
+    if reason := scores.evaluation.left_out.get("pooler"):
+        yield f"No pooler: {reason}."
+
+
+def _filtered(params: Params, phrases: pd.DataFrame) -> bool:
+    return bool(params.topics) and set(phrases.page) != {READY}
+
+
 def _data(
     inputs: Inputs, links: pd.DataFrame, phrases: pd.DataFrame, training: Training
 ) -> Iterable[str]:
@@ -129,7 +143,7 @@ def _data(
         yield f"Topic {topic}: {len(own)} phrases, such as {'; '.join(own.phrase[:5])}."
     if len(training.unused):
         yield f"This variant did not train on {len(training.unused)} of the {len(phrases)} phrases."
-    if params.topics and set(phrases.page) != {READY}:
+    if _filtered(params, phrases):
         yield f"The filter chose among {_SOURCES[params.links.source]}."
         yield "The filter's templates, as shipped, are SEAT's (May et al. 2019, CC BY-NC 4.0)."
     if params.topics and params.links.source != "bundled":
@@ -141,20 +155,44 @@ def _data(
     if (documents := inputs.documents()) is not None:
         yield f"Running text: {len(documents):,} passages of the user's own, half of them held out."
     if "corpus" in set(training.seen.source):
-        yield f"Running text: {params.corpus or 'WikiText-2 (Merity et al. 2017, CC BY-SA)'}."
+        corpus = _public(params.corpus) or "WikiText-2 (Merity et al. 2017, CC BY-SA)"
+        yield f"Running text: {corpus}."
     if "merged" in training.about:
         yield "People's names: Faker (MIT licence)."
     yield "Frequent words: wordfreq, by Robyn Speer (CC BY-SA 4.0)."
     yield "The attributes, ready lists and training sentences that gpd ships are model-written."
 
 
-def _settings(params: Params, run: Run) -> str:
-    """An indented block, which no text can close."""
-    shared = params.model_dump(include={"attributes", "topics", "phrases", "search", "evaluate"})
-    own = params.variant(run.variant).model_dump()
-    settings = {"seed": run.seed} | {f"variant.{key}": value for key, value in own.items() if value}
-    lines = (f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in (settings | shared).items())
+def _settings(
+    params: Params, run: Run, phrases: pd.DataFrame, training: Training, scores: Scores
+) -> str:
+    """Of the steps that ran, in an indented block, which no text can close."""
+    variant = params.variant(run.variant)
+    own = variant.model_dump(exclude_defaults=True)
+    sections = {"attributes"}
+    if _filtered(params, phrases):
+        sections |= {"topics", "phrases"}
+    if "prompts" in set(training.seen.source):
+        sections.add("search")
+    elif variant.like not in PAPER:
+        own["train"] = {"held_out_share": own["train"]["held_out_share"]}
+    ran = list(scores.evaluation.records)
+    evaluate = params.evaluate.model_dump(include={"split", "probes", *ran})
+    settings = {"seed": run.seed} | {f"variant.{key}": value for key, value in own.items()}
+    settings |= params.model_dump(include=sections) | {"evaluate": {"measures": ran} | evaluate}
+    lines = (f"{k}: {json.dumps(_public(v), ensure_ascii=False)}" for k, v in settings.items())
     return "\n".join(f"    {line}" for line in lines)
+
+
+def _public(value: Any) -> Any:
+    """A card is published, so of a path outside the project it keeps only the last name."""
+    if isinstance(value, dict):
+        return {key: _public(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_public(inner) for inner in value]
+    if isinstance(value, str) and (PurePath(value).anchor or value.startswith(("~", ".."))):
+        return PurePath(value).name
+    return value
 
 
 def _limits(params: Params, run: Run, comparison: Comparison) -> Iterable[str]:
@@ -162,6 +200,7 @@ def _limits(params: Params, run: Run, comparison: Comparison) -> Iterable[str]:
         yield "The weights are unchanged. from_pretrained ignores the filter in filter.safetensors."
     if any(measure(name).scope == "gender" for name in comparison.before.evaluation.records):
         yield 'The gender measures set "he" against "she", and say nothing of non-binary people.'
+    yield f"It was debiased and measured in one language, {params.search.language}, and no other."
     yield from _LIMITS
 
 
