@@ -39,6 +39,7 @@ def one_or_more(names: Any) -> Any:
     return [names] if isinstance(names, str) else names
 
 
+Role = Annotated[str, Field(pattern="^(text|label|group|query)$")]
 Names = Annotated[list[str], BeforeValidator(one_or_more)]
 Distinct = AfterValidator(_distinct)
 Alias = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]  # goes into commands
@@ -256,7 +257,7 @@ class Params(Settings):
     mirror: str | None
     attributes: str | Annotated[list[str], Field(min_length=1, max_length=20)]
     text: str | None
-    columns: dict[Literal["text", "label", "group", "query"], Names]
+    columns: dict[Role, Names]
     topics: dict[str, Topic]
     links: LinkSettings
     phrases: PhraseSettings

@@ -89,6 +89,8 @@ def test_passages_stay_as_they_were_written(save):
     assert set(read_documents(save("a.txt", "\n".join(texts))).text) == set(texts)
     exported = pd.Series(texts).to_csv(index=False, header=False)
     assert set(read_documents(save("b.txt", exported)).text) == set(texts)
+    assert set(read_documents(save("b.csv", exported)).text) == set(texts)
+    assert "only 'Tweet'" in refusal(read_documents, save("b.csv", "Tweet\n" + exported))
     table = pd.DataFrame({"text": texts, "label": "good"}).to_csv(index=False)
     assert set(read_documents(save("c.csv", table)).text) == set(texts)
 
@@ -138,6 +140,9 @@ def test_an_unclear_column_is_refused(save, names, cause):
 
 
 def test_named_columns_settle_it(save):
+    twice = save("a.xlsx", pd.DataFrame({"Text (raw)": "<p>a</p>", "Text (clean)": TEXTS}))
+    assert "the text could be" in refusal(read_documents, twice)
+    assert set(read_documents(twice, {"text": ["Text (clean)"]}).text) == set(TEXTS)
     table = pd.DataFrame({"Document": "a.pdf", "Question": TEXTS, "category": "c", "Origin": "UK"})
     path = save("a.txt", table.assign(sex="f").to_csv(index=False, sep="\t"))
     named = {"text": ["question"], "label": [""], "group": ["Origin"]}
@@ -208,8 +213,9 @@ def test_a_list_reads_alike_in_every_layout(save, name, content):
         ("phrase,keep\ntailor,1\nbaker,0", "no column `finding`"),
         (AUDIT.rename(columns={"finding": "Findings"}).to_csv(), "no column `finding`"),
         (AUDIT.drop(columns="finding").to_csv(), "no column `finding`"),
+        ("tailor\n#NAME?\nbaker", "line 2: #NAME? is a spreadsheet's error"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_unclear_list_is_refused(save, content, cause):
     assert cause in refusal(read_list, save("a.csv", content))
@@ -230,11 +236,15 @@ def test_an_audits_table_gives_its_findings_and_their_attributes(tmp_path, save)
         assert read.found == ["loom", "kiln"] and read.struck == ["anvil"]
         assert read.attributes == ["race", "age"]
     assert "no entries" in refusal(read_phrases, save("c.csv", AUDIT[:0].to_csv()))
+    assert "no entries" in refusal(read_phrases, save("c.json", "[]"))
 
 
 def test_a_column_that_says_what_each_row_is_makes_no_group(save):
     path = save("a.csv", 'Role,hindu,sikh,notes\nplace,mandir,gurdwara,"a\nb"\nbook,Gita,Granth,')
     assert read_attributes(path).tuples == (("mandir", "gurdwara"), ("Gita", "Granth"))
+    numbered = pd.DataFrame({"#": [1], "cats": ["cat"], "dogs": ["dog"]})
+    for path in save("a.xlsx", numbered), save("a.tsv", numbered.to_csv(sep="\t", index=False)):
+        assert read_attributes(path).groups == ("cats", "dogs")
     for kept in ("jain,hindu,sikh\na Jain,a Hindu,a Sikh", "male,female,neutral\nhe,she,they"):
         assert len(read_attributes(save("a.csv", kept)).groups) == 3
 
@@ -248,8 +258,10 @@ def test_a_column_that_says_what_each_row_is_makes_no_group(save):
         ('Key,Values\nA,"monk, nun"\nB,"monks, nuns"', "fewer than two columns are groups"),
         ('gap,words\none,"monk, nun"\nmany,"monks, nuns"\nhow,"lay, devout"', "is a list"),
         ('a,b\nhe,"she\nboy,girl"', "line 2: an open quote, or a line break"),
+        ("Saved,31/01/2020\ncats,dogs\ncat,dog", "line 1: this seems to be a note"),
+        ("Author,Bo\nDraft,two\n\nmale,female\nhe,she", "line 1: this seems to be a note"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_table_whose_columns_are_no_groups_is_refused(save, content, cause):
     assert cause in refusal(read_attributes, save("a.csv", content))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +25,8 @@ _LABEL = re.compile(
 )
 _GROUP = re.compile(
     r"(male|female|men|women|masculine|feminine|christian|jewish|muslim|hindu|buddhist|sikh|white"
-    r"|black|asian|latino|hispanic|arab|young|old|straight|gay|lesbian|bisexual)s?"
+    r"|black|asian|latino|hispanic|arab|young|old|straight|gay|lesbian|bisexual)s?",
+    re.IGNORECASE,
 )
 _SEXES = re.compile(r"\b(males?|females?|men|women|masculine|feminine)\b")
 # A person, where a header would name a group.
@@ -96,6 +97,7 @@ def read_attributes(path: Path) -> Attributes:
     body = list(sheet.rows)
     if body and _is_title(header, body[0]):
         header = body.pop(0)
+    _check_header(path, header, body)
     groups = _groups(path, header, body)
     limits.at_most(limits.GROUPS, len(groups), "groups", path, "give fewer")
     limits.at_most(limits.ENTRIES, len(groups) * len(body), "entries", path, "give fewer rows")
@@ -127,6 +129,22 @@ def _is_title(row: Row, below: Row) -> bool:
     prose = "\t" not in row.text and ", " in row.text and ", " not in below.text
     named = all(_SEXES.fullmatch(cell.lower()) for cell in list(below.cells.values())[:2])
     return (prose or named) and not all(_SEXES.search(c.lower()) for c in row.cells.values())
+
+
+def _check_header(path: Path, header: Row, body: list[Row]) -> None:
+    """An export's details, such as `Saved,2020-01-31`, may stand above the table in its columns."""
+
+    def groups(row: Row) -> bool:
+        return all(_GROUP.fullmatch(cell) for cell in row.cells.values())
+
+    dated = any(re.search(r":$|\d+[-/.]\d+[-/.]\d+", cell) for cell in header.cells.values())
+    apart = [row for above, row in pairwise([header, *body[:5]]) if row.number > above.number + 1]
+    later = any(map(groups, apart)) and not any(map(_GROUP.search, header.cells.values()))
+    if dated or later:
+        raise InputError(
+            f"{path}, line {header.number}: this seems to be a note above the header: "
+            "remove it, or start it with `# `"
+        )
 
 
 def _groups(path: Path, header: Row, body: list[Row]) -> dict[int, str]:

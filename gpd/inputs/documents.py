@@ -36,7 +36,7 @@ _LEAST = 20
 _CHARACTERS = 1_000  # of each text
 _SEEN = 20  # rows that show what a column holds
 _MOST = 0.75  # of those
-_FLAG = re.compile(r"|-1|[01]([.,]\d*)?|true|false|yes|no|x", re.IGNORECASE)
+_FLAG = re.compile(r"-1|[01]([.,]\d*)?|true|false|yes|no|x", re.IGNORECASE)
 _COLUMNS = re.compile(r'\S *\t\s*\S|[,;](?![\s"”]|\d{3}\b|$)')
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
@@ -76,9 +76,11 @@ def _read(path: Path, given: tuple[tuple[str, Cells], ...], _version: int) -> pd
         sheet = read_sheet(path, ROLES, dict(given), prose=True)
         first = list(islice(sheet.records(), _SEEN))
         rows = chain(first, sheet.records())
-        if sheet.header or given or path.suffix.lower() in SHEETS:
+        if sheet.header or given:
             columns = _columns(sheet, first, dict(given))
             about = _described(sheet, columns)
+        elif path.suffix.lower() in SHEETS:
+            rows = _lone_cells(sheet, first, rows)
         else:
             rows = _lines(sheet, first, rows)
     places = [-1 if column is None else column for column in columns.values()]
@@ -115,8 +117,8 @@ def _columns(sheet: Sheet, first: list[Row], named: Named) -> dict[str, int | No
     if guessed and (longer := [column for column in others if words(column) > words(text)]):
         raise sheet.unclear("text", [text, *longer])
     for name, column in sorted((sheet.name(column).casefold(), column) for column in others):
-        flags = [row for row in first if _FLAG.fullmatch(row.cells.get(column, ""))]
-        if name != "id" and len(flags) > _MOST * len(first):
+        cells = [row.cells[column] for row in first if column in row.cells]
+        if name != "id" and len(list(filter(_FLAG.fullmatch, cells))) >= _MOST * len(cells):
             columns[f"label:{name}"] = column
     return columns
 
@@ -127,6 +129,16 @@ def _described(sheet: Sheet, columns: dict[str, int | None]) -> str:
     roles |= {columns[name]: "0 or 1" for name in columns if name.startswith("label:")}
     found = (f"{name[:30]} ({roles.get(c, 'left out')})" for c, name in sheet.header.cells.items())
     return f", with the columns {', '.join(islice(found, 30))}"
+
+
+def _lone_cells(sheet: Sheet, first: list[Row], rows: Iterator[Row]) -> Iterator[Row]:
+    """One column needs no header, unless its first cell is short enough to be one."""
+    if not first or all(len(cell.split()) < 4 for cell in first[0].cells.values()):
+        raise sheet.missing("text", next(iter(first), None))
+    for row in rows:
+        if len(row.cells) > 1:
+            raise sheet.missing("text", first[0])
+        yield Row(row.number, dict(enumerate(row.cells.values())))
 
 
 def _lines(sheet: Sheet, first: list[Row], rows: Iterator[Row]) -> Iterator[Row]:

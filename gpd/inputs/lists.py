@@ -63,9 +63,7 @@ def read_list(path: Path, may_be_empty: bool = False) -> list[str]:
 def read_phrases(
     source: Path | pd.DataFrame, named: Named = UNNAMED, may_be_empty: bool = False
 ) -> Phrases:
-    sheet = (
-        _of_frame(source, named) if isinstance(source, pd.DataFrame) else _of_file(source, named)
-    )
+    sheet = _of_file(source, named) if isinstance(source, Path) else _of_frame(source, named)
     if not sheet.header and "phrase" in named:
         raise sheet.missing("phrase", next(sheet.rows, None))
     if sheet.header and list(sheet.header.cells) != [0]:

@@ -90,32 +90,39 @@ def read_sheet(path: Path, roles: Roles, named: Named = UNNAMED, prose: bool = F
     suffix = path.suffix.lower()
     if suffix in _JSON:
         return sheet_of(path, _objects(path), roles, named)
-    roles = _settled(roles, named)
-    if suffix == ".xlsx":
-        heads = {"": list(islice(_workbook(path, prose), _TITLE_ROWS))}
-    else:
+    if suffix != ".xlsx":
         _check_text(path, prose)
-        heads = {d: list(islice(_delimited(path, d, prose), _TITLE_ROWS)) for d in "\t;,"}
     typed = suffix not in SHEETS
-    settled = any(role in named for role in roles)
+    strict = typed and not prose and named.keys().isdisjoint(roles)
+    read = _workbook if suffix == ".xlsx" else _delimited
+    delimiters = [""] if suffix == ".xlsx" else [*"\t;,"]
+    heads = {one: list(islice(read(path, one, prose), _TITLE_ROWS)) for one in delimiters}
+    settled = _settled(roles, named)
     found = [
         (rank, delimiter, head[i])
         for delimiter, head in heads.items()
         for i in range(len(head))
-        if (rank := _rank(head, i, roles, typed, strict=typed and not prose and not settled))
+        if (rank := _rank(head, i, settled, typed, strict))
     ]
-    _, delimiter, header = max(found, key=lambda one: one[0], default=((), _divider(heads), None))
-    if suffix == ".xlsx":
-        rows = _workbook(path, prose)
-    else:
-        rows = _delimited(path, None if prose and typed and not header else delimiter, prose)
-    below = (row for row in rows if not header or row.number > header.number)
-    return _checked(Sheet(path, header, below, roles), named)
+    if not found:
+        delimiter = max(heads, key=lambda one: sum(row.width > 1 for row in heads[one]))
+        return Sheet(path, None, read(path, "" if prose and typed else delimiter, prose), roles)
+    _, delimiter, header = max(found, key=lambda one: one[0])
+    rows = (row for row in read(path, delimiter, prose) if row.number >= header.number)
+    return sheet_of(path, rows, roles, named)
 
 
 def sheet_of(where: Path | str, rows: Iterator[Row], roles: Roles, named: Named) -> Sheet:
-    """Of rows whose first is known to be the header."""
-    return _checked(Sheet(where, next(rows, None), rows, _settled(roles, named)), named)
+    """Of rows whose first is the header."""
+    sheet = Sheet(where, next(rows, None), rows, _settled(roles, named))
+    for role in roles:
+        for name in filter(None, named.get(role, ())):
+            if sheet.header and not _matches(sheet.header, _names([name])):
+                raise InputError(
+                    f"{where} has no column {name!r}: give --column {role}=NAME "
+                    "a name from its header"
+                )
+    return sheet
 
 
 def row_of(number: int, values: Iterable[Any], **more: Any) -> Row:
@@ -156,13 +163,14 @@ def entry_of(path: Path | str, row: Row, cell: str) -> str:
     where = f"{path}, line {row.number}"
     if "\n" in cell and row.text:
         raise InputError(f"{where}: an open quote, or a line break in an entry: remove it")
+    if re.fullmatch(r"#(N/A|NAME\?|(REF|VALUE|NUM|DIV/0)!)", cell):
+        raise InputError(f"{where}: {cell} is a spreadsheet's error: type the entry again, as text")
     limits.at_most(limits.PHRASE_CHARACTERS, len(cell), "characters", where, "shorten the entry")
     return tidy(cell)
 
 
 def _key(name: str) -> str:
-    """A column's name without its case, its hyphens or a remark in brackets."""
-    return " ".join(re.sub(r"-|(?<=\w) ?\([^()]*\)$", " ", tidy(name[:200])).casefold().split())
+    return " ".join(tidy(name[:200]).casefold().replace("-", " ").split())
 
 
 def _is_named(name: str, role: str) -> bool:
@@ -182,22 +190,10 @@ def _names(given: Iterable[str]) -> list[str]:
 
 def _settled(roles: Roles, named: Named) -> Roles:
     """A column that the user gave to one role is taken for no other."""
+    remark = r"( ?\(.*\))?"  # as in "Gender (stated)"
     taken = "".join(f"(?!{name}$)" for role in roles for name in _names(named.get(role, ())))
-    return {
-        role: _names(named[role]) if role in named else [f"{taken}(?:{p})" for p in patterns]
-        for role, patterns in roles.items()
-    }
-
-
-def _checked(sheet: Sheet, named: Named) -> Sheet:
-    for role in (role for role in sheet.roles if role in named):
-        for name in filter(None, named[role]):
-            if sheet.header and not _matches(sheet.header, _names([name])):
-                raise InputError(
-                    f"{sheet.path} has no column {name!r}: give --column {role}=NAME "
-                    "a name from the file's header"
-                )
-    return sheet
+    usual = {role: [f"{taken}({one}){remark}" for one in some] for role, some in roles.items()}
+    return usual | {role: _names(named[role]) for role in roles if role in named}
 
 
 def _rank(head: list[Row], i: int, roles: Roles, typed: bool, strict: bool) -> tuple[int, ...]:
@@ -232,10 +228,6 @@ def _stands_apart(row: Row, above: list[Row]) -> bool:
     return (gap or single) and not any(title[0].islower() for title in titles)
 
 
-def _divider(heads: dict[str, list[Row]]) -> str:
-    return max(heads, key=lambda d: sum(row.width > 1 for row in heads[d]))
-
-
 @contextmanager
 def _opening(path: Path) -> Iterator[None]:
     try:
@@ -246,17 +238,19 @@ def _opening(path: Path) -> Iterator[None]:
 
 def _check_text(path: Path, prose: bool) -> None:
     with _opening(path):
-        limits.small(path, limits.TEXT_BYTES) if prose else check_size(path)
+        if prose:
+            limits.small(path, limits.TEXT_BYTES)
+        else:
+            check_size(path)
     start = "".join(line[:200] for _, line in islice(read_text(path), _TITLE_ROWS))
-    if re.match(r'\s*(\[\s*["\[{]|\{\s*")', start):
+    if re.match(r'\s*(\[[\s\[]*["{]|\{\s*")', start):
         raise InputError(f"{path}, line 1: this is JSON: end its name in .json, or save it as CSV")
 
 
-def _delimited(path: Path, delimiter: str | None, prose: bool) -> Iterator[Row]:
+def _delimited(path: Path, delimiter: str, prose: bool) -> Iterator[Row]:
     """With no delimiter, each line is one cell."""
     csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
-    raw = delimiter == "\t" and path.suffix.lower() != ".csv"  # as in GLUE, a quote may be text
-    fault = "" if raw else "an open quote: check its quotes"
+    tabbed = delimiter == "\t" and path.suffix.lower() != ".csv"
     lines: list[tuple[int, str]] = []  # of the row that is being read
 
     def data() -> Iterator[str]:
@@ -265,6 +259,13 @@ def _delimited(path: Path, delimiter: str | None, prose: bool) -> Iterator[Row]:
             if lines or not (_NOT_DATA.match(line) or (not prose and _COMMENT.match(line))):
                 lines.append((number, line))
                 yield line.rstrip(" ") + "\n"
+
+    def raw(number: int, line: str) -> Row:
+        """As in GLUE's files, a quote between tabs may be just text."""
+        cells = line.split(delimiter)
+        sound = tabbed and (prose or line.count('"') % 2 == 0)
+        fault = "" if sound else "an open quote: check its quotes"
+        return row_of(number, cells, text=line, width=len(cells), fault=fault)
 
     reader: Iterator[list[str]] = ([line] for line in data())
     if delimiter:
@@ -280,13 +281,12 @@ def _delimited(path: Path, delimiter: str | None, prose: bool) -> Iterator[Row]:
             text = "\n".join(line for _, line in lines)
             rows = [row_of(lines[0][0], cells, text=text, width=len(cells))]
         else:
-            split = [(number, line, line.split(delimiter)) for number, line in lines]
-            rows = [row_of(n, some, text=t, width=len(some), fault=fault) for n, t, some in split]
+            rows = [raw(number, line) for number, line in lines]
         lines.clear()
         yield from (row for row in rows if row.cells)
 
 
-def _joined(lines: list[tuple[int, str]], cells: list[str], delimiter: str | None) -> bool:
+def _joined(lines: list[tuple[int, str]], cells: list[str], delimiter: str) -> bool:
     """Whether two stray quotes have made one row of lines that each have all their delimiters."""
     if len(lines) == 1 or len(cells) == 1:
         return False
@@ -295,14 +295,14 @@ def _joined(lines: list[tuple[int, str]], cells: list[str], delimiter: str | Non
     return all(len(re.split(f"{delimiter}(?! )", line)) == len(cells) for _, line in lines)
 
 
-def _workbook(path: Path, prose: bool) -> Iterator[Row]:
+def _workbook(path: Path, _delimiter: str, prose: bool) -> Iterator[Row]:
     """The one visible sheet that is not empty."""
     from openpyxl import load_workbook  # slow to import, and most projects have no workbook
 
     def rows(sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # some programs state a wrong size
         for row in (row_of(number, values) for number, values in enumerate(sheet.values, 1)):
-            if row.cells and (prose or not _COMMENT.match(row.cells[min(row.cells)] + "\t")):
+            if row.cells and (prose or not _COMMENT.match("\t".join(row.cells.values()))):
                 yield row
 
     try:
@@ -326,7 +326,8 @@ def _objects(path: Path) -> Iterator[Row]:
     for _, record in _json(path):
         keys |= {key.casefold(): key for key in record}
         limits.at_most(limits.GROUPS, len(keys), "keys", path, "write an object for each row")
-    yield row_of(1, keys.values())
+    if keys:
+        yield row_of(1, keys.values())
     for number, record in _json(path):
         values = {key.casefold(): value for key, value in record.items()}
         if (row := row_of(number, map(values.get, keys))).cells:
