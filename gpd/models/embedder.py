@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ _LINEAR = "torch.nn.modules.linear.Identity"
 _E5 = ("query: ", "passage: ")  # which only its card names
 _KEPT = "gpd_prefixes"  # in a checkpoint's configuration, since its card is another
 _TASKS = ("query", "document")
-_IMPLIED = [  # for a plain encoder
+_IMPLIED: list[dict[str, Any]] = [  # for a plain encoder
     {"idx": 0, "name": "0", "path": "", "type": "sentence_transformers.models.Transformer"},
     {"idx": 1, "name": "1", "path": "1_Pooling", "type": "sentence_transformers.models.Pooling"},
 ]
