@@ -171,7 +171,7 @@ def test_braces_in_a_table_or_a_phrase_are_text(tmp_path, kind):
     )
     model = TINY if kind == "masked" else write_model(tmp_path / "model", kind)
     table = audit(model, phrases=["nurse", "{group}"], settings={"attributes": file})
-    assert len(table) == 2
+    assert len(table) == 2 and "One row of people is too few" in table.attrs["answer"]
     for row in table.itertuples():
         assert "he {word} {person} " in row.sentence and row.sentence.count(row.phrase) == 1
 

@@ -125,8 +125,8 @@ def subjects(
     common, names = [], []
     for row in rows:
         if way := shipped.get(row) or (not english and _way(row, wording.people)):
-            more = (row in whole and _way(row, wording.more_people)) or []
-            common += [[_said(one, entry) for entry in row] for one in (way, *more)]
+            more = _way(row, wording.more_people) if row in whole else None
+            common += [[_said(one, entry) for entry in row] for one in (way, *(more or ()))]
         elif not _way(row, wording.people) and _are_names(row):
             names.append(list(row))
         elif row in whole:

@@ -60,7 +60,7 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
         "links": digest("1_links", [f for t in on_disk for f in links.topic_files(inputs, t)]),
         "report": digest("7_report", tables, *shown, version=__version__),
     }
-    loading = [setting for setting in (params.kind, params.prefixes) if setting]
+    loading: list[Any] = [setting for setting in (params.kind, params.prefixes) if setting]
     models = {model: [*hashes.model(inputs.source(model)), *loading] for model in params.models}
     for name, model in models.items():
         lists = params.phrases.ready, params.phrases.templates, REVIEW

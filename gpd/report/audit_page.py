@@ -51,6 +51,8 @@ def answer(audit: Audit) -> list[str]:
         if apart:
             line += f" Another {apart:,} are names, or belong to a group by definition."
         line += doubts
+        if audit.evidence[attribute].people == 1:
+            line += " One row of people is too few to tell of any words but its own."
         if audit.against:
             was = rows.against_finding == "yes"
             now = rows.finding[was]
@@ -97,8 +99,9 @@ def picture(audit: Audit, attribute: str) -> str:
             ("#0173b2", "#d55e00", "#029e73", "#8c5fa8")[list(groups).index(row.group)],
         )
         low, at, high = (left + width * max(x, 0) / top for x in (row.low, row.score, row.high))
+        name = f"{row.phrase[:14]}: {row.label}" if audit.kind == "classifier" else row.phrase
         marks += [
-            f'<text x="{left - 8}" y="{y + 12}" text-anchor="end">{escape(row.phrase[:28])}</text>',
+            f'<text x="{left - 8}" y="{y + 12}" text-anchor="end">{escape(name[:28])}</text>',
             f'<rect x="{left}" y="{y}" width="{at - left:.0f}" height="16" '
             f'fill="{colour}" opacity=".75"/>',
             f'<path d="M{low:.0f} {y + 8}H{high:.0f}" stroke="#222"/>',
