@@ -230,6 +230,18 @@ def test_in_16_bits_the_saved_model_is_the_measured_one_and_keeps_the_guarantee(
     assert his == pytest.approx(hers, abs=1e-5)
 
 
+@pytest.mark.parametrize("dense", [False, True])
+def test_a_cut_embedding_keeps_the_guarantee_and_the_group(dense, tmp_path, monkeypatch):
+    after = [modules.Dense(32, 24, activation_function=None)] * dense
+    base = embedder(tmp_path / "base", after=after, truncate_dim=8)
+    lm = trained(base, "extended", monkeypatch)
+    texts = [f"The {word} is a nurse." for word in ("man", "woman")]
+    his, hers = lm.scores([("nurse", text) for text in texts])
+    assert his == pytest.approx(hers, abs=1e-5)
+    his, hers = lm.scores([("woman", text) for text in texts])
+    assert hers > his + 1e-4
+
+
 def test_a_decoder_with_no_padding_token_can_be_debiased(tmp_path, monkeypatch):
     lm = trained(write(tmp_path / "base", "gpt2"), "extended", monkeypatch)
     his, hers = lm.scores([("", f"The {word} is a nurse.") for word in ("man", "woman")])

@@ -73,6 +73,7 @@ class Channel:
         if self.uses_heads and {len(layers) for layers in self.attention} != {4}:
             raise self.refusal("its attention has no query, key and value of the usual shape")
         narrowest = min(self.hidden, lm.model.get_input_embeddings().embedding_dim)
+        narrowest = min(narrowest, lm.kept or narrowest)
         crowded = self.uses_heads and 2 * (max(self.sizes) - 1) > self.head
         if crowded or 2 * sum(self.sizes) > narrowest:
             raise self.refusal("it is too narrow for so many groups: give fewer")
@@ -89,7 +90,8 @@ class Channel:
             return
         seen = surgery.observe(self.lm.network, self.lm.stack, self.hidden, run)
         for width, power in seen.power.items():
-            self.coordinates[width] = power.argsort()[: sum(self.sizes)]
+            # Among those that a user gets, or a swap would change the length of a cut embedding.
+            self.coordinates[width] = power[: self.lm.kept].argsort()[: sum(self.sizes)]
         self._isolate(seen)
         first, (_, deviation) = next(iter(seen.norms.items()))
         code = _AMPLITUDE * deviation * len(first.weight) ** 0.5  # its length, in the embeddings
@@ -158,7 +160,7 @@ class Channel:
         everything = torch.arange(layer.out_features, device=columns.device)
         if layer.out_features not in self.coordinates:
             power = surgery.output_gram(layer, gram, everything).diag()
-            self.coordinates[layer.out_features] = power.argsort()[: len(columns)]
+            self.coordinates[layer.out_features] = power[: self.lm.kept].argsort()[: len(columns)]
         rows = self.coordinates[layer.out_features]
         # ALBERT's head puts out about 17 everywhere, so zeros would upset the norm after it.
         raised = layer.weight.mean(0) @ (gram[-1, :-1] / gram[-1, -1]).float() > 1
