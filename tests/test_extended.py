@@ -76,6 +76,13 @@ def test_names_and_ambiguous_words_are_not_merged_and_a_word_piece_has_no_code(u
     assert token(untrained, "he") not in words.approximate
 
 
+def test_a_cue_gets_its_groups_code_and_is_not_merged():
+    task = extended(attributes="religion")
+    for cue, word in (("mecca", "muslim"), ("pastor", "christian")):
+        assert task.words.groups[token(task, cue)] == task.words.groups[token(task, word)]
+        assert token(task, cue) not in task.words.merged
+
+
 def test_training_meets_hundreds_of_names_and_none_that_is_held_out(untrained):
     words = set(met(untrained).replace(".", " ").split())
     for held_out, wanted in ((False, range(300, 9999)), (True, range(1))):
@@ -222,6 +229,7 @@ def test_no_benchmark_sentence_can_be_made_from_the_shipped_lists():
         ("frames.txt", "{person} likes {Word}.", "must have {person} and {word}; or {group}"),
         ("people.txt", "the {person}", "must have {group}"),
         ("text.txt", "A {word}.", "no braces"),
+        ("cues.txt", "muslim Mecca", "then a colon"),
         ("text.txt", "long " * 99, "split it"),
     ],
 )
