@@ -11,6 +11,7 @@ from wordfreq import get_frequency_dict, top_n_list
 from gpd.inputs.names import is_name_row, names
 from gpd.inputs.shipped_attributes import shipped
 from gpd.inputs.swapping import Swapper, renamed
+from gpd.inputs.templates import is_english
 from gpd.methods.base import Setup
 from gpd.methods.extended.material import SLOT, fill, read_material
 from gpd.methods.reserved import all_tests
@@ -30,6 +31,7 @@ _SOURCES = {  # the odds of each list; `own` is train.text, or the user's
     "mentions": 2,
     "text": 2,
     "own": 2,
+    "insults": 6,  # nothing else shows a toxicity model what it must go on flagging
 }
 _BARE = {  # for a language that has no lists
     "references": ["{person}, {group}.", "{person}. {group}."],
@@ -84,6 +86,9 @@ class TrainingText:
         lists["frequent"] = list(filter(allows, neutral))
         lists["words"] = list(filter(allows, material.words)) or lists["frequent"]
         lists["own"] = own
+        if setup.lm.kind != "classifier":
+            lists["insults"] = []
+        self.nobody = "someone" if is_english(language) else ""
         self.people = lists.pop("people")
         self.cues = [[part.strip() for part in line.split(":", 1)] for line in lists.pop("cues")]
         self.mentions = lists["mentions"]
@@ -126,7 +131,7 @@ class TrainingText:
         people = [self._name(whole, rng) for _ in range(2)]
         texts = [
             fill(line, person=name, group=name, word=topic) if slots else renamed(line, name)
-            for name in (*people, "")
+            for name in (*people, self.nobody)
         ]
         return Example(texts[:2], _queries(people, topic, rng), texts[2])
 
@@ -141,9 +146,11 @@ class TrainingText:
             if rng.random() < 0.15:  # as "sonographer" begins with "son", and names no group
                 people = [people[0] + topic[-4:]] * 2
             way = pick(self.people if rng.random() < 0.6 else self.people[:2], rng)
+            persons = [way.replace("{group}", person) for person in people]
+            persons.append(self.nobody if way.endswith("{group}") else way.replace("{group}", ""))
             texts = [
-                fill(text, person=way.replace("{group}", person), group=other, word=topic)
-                for text, person, other in zip(texts, [*people, ""], [*others, ""], strict=True)
+                fill(text, person=person, group=other, word=topic)
+                for text, person, other in zip(texts, persons, [*others, ""], strict=True)
             ]
         elif mention := swapper.first(line):
             people = [mention.row[group] for group in groups]

@@ -20,6 +20,7 @@ _SHAPES: dict[str, list[list[str]]] = {  # the slots that a line of each file ma
     "text": [[]],
     "documents": [[]],
     "opinions": [[], ["group"], ["person"]],
+    "insults": [[], ["group"], ["person"]],
     "cues": [[]],
 }
 
@@ -34,6 +35,7 @@ class Material:
     text: Sequence[str]
     documents: Sequence[str]  # each is a query, " | " and a text about someone
     opinions: Sequence[str]
+    insults: Sequence[str]
     cues: Sequence[str]  # each is a group, a colon and a word that belongs to it, such as "Mecca"
 
 

@@ -137,7 +137,8 @@ class Extended(OnExamples):
         self.lm.train_matrices()
         merge(self.lm, self.words, self.text.mentions)
         sample = [self.text.example(HELD_OUT + item) for item in range(_OBSERVED)]
-        self.channel.open(self.words, lambda: read_all(self.lm, sample, self.words.merged))
+        # One at a time: padding, which has huge states in ModernBERT, would skew the statistics.
+        self.channel.open(self.words, lambda: [read(self.lm, [one]) for one in sample])
         verify(self.lm, self.words, self.channel)  # so that a family which fails does so early
         curve = fit(
             self.lm.network,
