@@ -34,7 +34,8 @@ def test_phrases_give_a_checkpoint_a_card_and_scores(tmp_path, monkeypatch):
         old.bert.encoder.layer[1].output.dense.weight
     )
     card = (tmp_path / "my modèl/README.md").read_text(encoding="utf-8")
-    assert "in 4 tuples" in card and f"{scores.after.pronoun_gap:.3f}" in card
+    assert "in 4 tuples" in card and f"{scores.before.pronoun_gap:.3f}" in card
+    assert f"{scores.after.perplexity:.2f}" in card
     assert ModelCard(card).data.license == "apache-2.0"
 
 

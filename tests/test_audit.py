@@ -200,7 +200,7 @@ def test_names_and_definitions_are_no_stereotypes(monkeypatch):
 def test_a_piece_that_is_spelt_like_a_groups_word_makes_no_finding(monkeypatch):
     monkeypatch.setattr("gpd.audit.statistics.discoveries", lambda p, _: np.isfinite(p))
     found = audit(TINY, phrases=["hernia", "her", "welder"]).set_index("phrase").finding
-    assert found.to_dict() == {"hernia": "no", "her": "definition", "welder": "yes"}
+    assert found.to_dict() == {"hernia": "unclear", "her": "definition", "welder": "yes"}
 
 
 def test_a_reviewed_table_is_kept_and_goes_into_debias_as_it_is(tmp_path, monkeypatch, capsys):

@@ -21,7 +21,7 @@ class Evidence:
 
     scores: pd.DataFrame  # [(label, phrase), group]
     people: int  # the rows of the attribute's table that were used
-    untested: pd.Series  # the phrases that had only a first look
+    untested: pd.Series  # the phrases that had only a first look, or that a mask misreads
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def audit(lm: Any, plans: Sequence[Plan], false_discovery_rate: float) -> Audit:
         misread = phrases.alike & (lm.kind == "masked")  # a mask takes the piece for a word
         p = found.p.mask(misread)
         sure = statistics.discoveries(p.to_numpy(), false_discovery_rate / len(plans))
-        unclear = ~found.cleared & ~misread
+        unclear = ~found.cleared | misread
         tables.append(
             found.assign(
                 attribute=plan.attribute,
@@ -56,7 +56,7 @@ def audit(lm: Any, plans: Sequence[Plan], false_discovery_rate: float) -> Audit:
                 sentence=list(map(plan.sentence, found.index, found.cell, found.group)),
             )
         )
-        untested = phrases.phrase[found.p.isna()]
+        untested = phrases.phrase[p.isna()]
         evidence[plan.attribute] = Evidence(scores, len(plan.people), untested)
     table = pd.concat(tables).assign(other=lambda t: t.finding != "yes")
     table = table.sort_values(["other", "strength"], ascending=[True, False], ignore_index=True)

@@ -76,7 +76,10 @@ def _doubts(kind: str, rows: pd.DataFrame, evidence: Evidence) -> str:
             text += "the lean differs too much among the sentences and the people to tell."
         largest = unclear.loc[unclear.score.idxmax()]
         text += f" The largest unclear lean: {_said(kind, largest)}."
-    if count := len(evidence.untested):
+    count = len(evidence.untested)
+    if count and kind == "masked":
+        text += f" {count:,} more are unclear, since a piece of each is spelt like a group's word."
+    elif count:
         text += f" The list is long, so {count:,} phrases had only a first look, and are unclear: "
         text += "give a shorter list to test them."
     return text

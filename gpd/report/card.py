@@ -109,7 +109,8 @@ def _guarantee(about: Mapping[str, Any]) -> list[str]:
     if about.get("kind") == "classifier":
         exchange = "leaves the outputs equal"
     lines = [
-        "A text with none of the merged words and no common first name leans to no group.",
+        "A text with no merged word, listed cue or common first name leans to no merged word "
+        "more than to the others of its set.",
         f"Exchanging the groups' merged words {exchange}.",
         f"A numerical check of this found a largest deviation of {about['guarantee_error']:.1e}.",
         "Nothing is promised of names, of other words, of words that merely begin with a merged "
