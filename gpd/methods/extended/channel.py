@@ -20,12 +20,18 @@ from gpd.methods.extended import surgery
 from gpd.methods.extended.merging import GroupWords, word_tables
 from gpd.support.errors import InputError
 
+_LAYERS = 6  # of DistilBERT and MiniLM
 _AMPLITUDE = 0.1  # of a code, beside a whole embedding: it adds 1% to a norm's variance
 _ONE_HOT = 8  # the most groups that get a coordinate each
 _ROOM = 4  # a head gives up one in so many of its dimensions, or what one attribute needs
 _LOGIT = 8.0  # that a code gives its own word, where it reaches a masked model's head whole
 _LENGTH = 2.0  # of a code among an embedding model's last states, beside the rest of its token
 _ATTENTION = re.compile(r"(?:^|\.)(?:(q|k|v)(?:uery|ey|alue)?(?:_lin|_proj)?|Wqkv)$")
+
+
+def relative_depth(lm: Any) -> float:
+    """How many times deeper a model is than those that the rates are for."""
+    return max(lm.model.config.num_hidden_layers / _LAYERS, 1)
 
 
 def codes(groups: int) -> Tensor:
@@ -206,8 +212,8 @@ class Channel:
         A reranker's heads instead attend by how well two tokens' codes agree.
         """
         matches = self.lm.kind == "reranker"
-        # A gain of one should move a logit by a few units, also where all layers share it.
-        lever = (16 if matches else 1) / self.lm.sharing**0.5
+        # A gain of one should move a logit by a few units, and the layers' gains compound.
+        lever = (16 if matches else 1) / relative_depth(self.lm) ** 2
         free = self._free_keys if matches else self._free_values
         source, source_start = layers["k" if matches else "v"]
         target, target_start = layers["q" if matches else "o"]

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from gpd.inputs.language import other_language
 from gpd.inputs.reader import Inputs
 from gpd.methods.base import Method, Setup
-from gpd.methods.extended.channel import Channel
+from gpd.methods.extended.channel import Channel, relative_depth
 from gpd.methods.extended.examples import HELD_OUT, TrainingText
 from gpd.methods.extended.guarantee import verify
 from gpd.methods.extended.material import read_material
@@ -45,7 +45,8 @@ class OnExamples(Method):
         self.own = _own(setup.inputs, settings)
         # A narrow model takes a higher rate, and has time for more examples.
         narrower = min(_WIDTH / setup.lm.model.config.hidden_size, 2)
-        slower = setup.lm.sharing * (_CLASSIFIER if setup.lm.kind == "classifier" else 1)
+        slower: float = setup.lm.sharing * (_CLASSIFIER if setup.lm.kind == "classifier" else 1)
+        slower = max(slower, relative_depth(setup.lm))  # the layers' drifts add up
         steps = ceil(self.own.max_steps * (len(setup.inputs.tables()) + 3) / 4)
         schedule = FitSettings.model_construct(
             learning_rate=self.own.learning_rate * narrower / slower,

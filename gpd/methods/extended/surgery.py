@@ -34,7 +34,9 @@ def observe(
 
     def note_linear(layer: nn.Linear, given: tuple[Tensor], _: Tensor) -> None:
         x = F.pad(given[0].flatten(0, -2), (0, 1), value=1.0)
-        grams[layer] = grams.get(layer, 0) + (x.T @ x).double()
+        if layer not in grams:
+            grams[layer] = x.new_zeros(x.shape[1], x.shape[1])
+        grams[layer].addmm_(x.T, x)  # in place: a new matrix for each text would cost gigabytes
 
     def note_norm(norm: nn.Module, given: tuple[Tensor], result: Tensor) -> None:
         x = given[0].flatten(0, -2)
@@ -51,7 +53,7 @@ def observe(
                 hooks.enter_context(module.register_forward_hook(note_norm))
         run()
     norms = {norm: tuple(torch.cat(some).median(0)[0].tolist()) for norm, some in moments.items()}
-    return Activations(grams, norms, power)
+    return Activations({layer: gram.double() for layer, gram in grams.items()}, norms, power)
 
 
 def stop_reading(layer: nn.Linear, gram: Tensor, columns: Tensor) -> None:
