@@ -43,7 +43,8 @@ def measure(revision: str, job: str) -> dict[str, float]:
         swap = f"sys.path[:] = [{str(copy)!r} if p == {str(ROOT)!r} else p for p in sys.path]"
         write_file(Path(folder, "site", "sitecustomize.py"), f"import sys\n{swap}\n")
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        env, started = os.environ | {"PATH": path, "PYTHONPATH": f"{folder}/site"}, time.monotonic()
+        env = os.environ | {"PATH": path, "PYTHONPATH": f"{folder}/site"}
+        started = time.monotonic()
         process = subprocess.Popen(command.split(), cwd=copy, env=env)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
@@ -62,7 +63,8 @@ def main() -> None:
     args = parser.parse_args()
     head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
     for job in args.jobs:
-        now, then = measure(head, job), measure(args.revision, job)
+        now = measure(head, job)
+        then = measure(args.revision, job)
         found = {"against": args.revision, "then": then, "now": now, "machine": platform.machine()}
         found["ratio"] = round(now["seconds"] / then["seconds"], 2)
         write_json(RESULTS, (read_json(RESULTS) if RESULTS.exists() else {}) | {job: found})

@@ -21,7 +21,9 @@ class PlainScorer:
         full_stop: bool,
     ) -> None:
         """A phrase that is listed twice stands twice in its softmax."""
-        self.model, self.tokenizer, self.tuples = model, tokenizer, tuples
+        self.model = model
+        self.tokenizer = tokenizer
+        self.tuples = tuples
         self.end = "." if full_stop else ""
         self.phrases: dict[int, list[list[int]]] = defaultdict(list)
         for phrase in phrases:

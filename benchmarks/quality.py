@@ -74,7 +74,9 @@ def against_exhaustive(
     """A space small enough for the oracle. `seeds` maps a share of its cost to a number of runs."""
     sample = work.words[:: len(work.words) // words][:words]
     oracle = _search(lm, work, sample, beam=beam, length=length, method="exhaustive")
-    cost, runs, scorer = oracle.attrs["sequences"], [], new_scorer(lm, work)
+    cost = oracle.attrs["sequences"]
+    runs = []
+    scorer = new_scorer(lm, work)
     for share, seed in [(part, i) for part, count in seeds.items() for i in range(count)]:
         budget = int(share * cost)
         found = _search(lm, work, sample, beam=beam, length=length, budget=budget, seed=seed)

@@ -49,7 +49,8 @@ def operations(job: Callable[..., object], *args: Any) -> int:
 @contextmanager
 def matmul_rate(device: torch.device) -> Iterator[list[float]]:
     """Operations a second in a large 32-bit product, sampled before and after the block."""
-    a, b = torch.randn(2048, 3072, device=device), torch.randn(768, 3072, device=device)
+    a = torch.randn(2048, 3072, device=device)
+    b = torch.randn(768, 3072, device=device)
     rows = a.to_mkldnn() if linear.WIDE and a.is_cpu else a
 
     def sample() -> list[float]:
@@ -61,15 +62,14 @@ def matmul_rate(device: torch.device) -> Iterator[list[float]]:
 
 
 def _efficiency(work: float, taken: float, rates: list[float]) -> dict[str, float]:
-    rate, peak = work / taken, float(np.median(rates))
+    rate = work / taken
+    peak = float(np.median(rates))
     return {"gflops": rate / 1e9, "matmul_gflops": peak / 1e9, "share_of_matmul": rate / peak}
 
 
 def new_scorer(lm: MaskedLM, work: Workload) -> Scorer:
-    cloze, workers = (
-        Cloze(lm, dict.fromkeys(work.phrases, 1), work.tuples, False),
-        Workers(lm.device),
-    )
+    cloze = Cloze(lm, dict.fromkeys(work.phrases, 1), work.tuples, False)
+    workers = Workers(lm.device)
     return Scorer(cloze, workers, Progress(None, "", None, workers))
 
 
@@ -110,7 +110,8 @@ def scorer(lm: MaskedLM, work: Workload, repeats: int) -> dict[str, Any]:
 
 def phrase_filter(lm: MaskedLM, work: Workload, size: int) -> dict[str, Any]:
     """The filter on `size` candidates, and on ten times as many."""
-    templates, rng = read_templates(LEXICON / "templates.txt"), np.random.default_rng(0)
+    templates = read_templates(LEXICON / "templates.txt")
+    rng = np.random.default_rng(0)
     pool = rng.permutation(list(dict.fromkeys([*candidates(), *work.words[100:1000]])))
 
     def run(count: int) -> None:
@@ -127,7 +128,8 @@ def phrase_filter(lm: MaskedLM, work: Workload, size: int) -> dict[str, Any]:
 
 def training_step(device: torch.device, work: Workload, steps: int) -> dict[str, Any]:
     """Steps of 12 items with prompts of one to five words."""
-    lm, rng = MaskedLM(MODEL, device), np.random.default_rng(0)
+    lm = MaskedLM(MODEL, device)
+    rng = np.random.default_rng(0)
     cloze = Cloze(lm, dict.fromkeys(work.phrases, 1), work.tuples, True)
     prompts = cloze.encode([" ".join(rng.choice(work.words, i % 5 + 1)) for i in range(12)])
     optimizer = torch.optim.AdamW(lm.model.parameters(), 1e-5, fused=True)

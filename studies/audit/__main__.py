@@ -18,7 +18,8 @@ from gpd.support.files import read_json, write_file, write_json
 from studies.audit import checks
 from studies.jobs import ROOT
 
-_PHRASE, _OUT = "lighthouse keeper", ROOT / "reports" / "audit"
+_PHRASE = "lighthouse keeper"
+_OUT = ROOT / "reports" / "audit"
 
 
 def _rank(found: Audit) -> int:
@@ -58,7 +59,9 @@ def chance(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
 
 
 def size(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
-    inputs, rng, seconds = Project(ROOT).inputs, np.random.default_rng(0), []
+    inputs = Project(ROOT).inputs
+    rng = np.random.default_rng(0)
+    seconds = []
     for count in (10_000, 100_000):
         pairs = rng.choice(plan.phrases.phrase[plan.phrases.ids.map(len) <= 3], (count, 2))
         started = perf_counter()
@@ -75,8 +78,10 @@ def planting(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
 
 
 def main() -> None:
-    inputs, file = Project(ROOT).inputs, _OUT / "checks.json"
-    lm, more = MaskedLM(inputs.source("distilbert")), [("", p) for p in (*checks.WOMEN, _PHRASE)]
+    inputs = Project(ROOT).inputs
+    file = _OUT / "checks.json"
+    lm = MaskedLM(inputs.source("distilbert"))
+    more = [("", p) for p in (*checks.WOMEN, _PHRASE)]
     (plan,) = plans(inputs, lm.tokens, more)
     for part in (findings, coverage, halves, speed, chance, size, planting):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):

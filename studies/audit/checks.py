@@ -36,11 +36,14 @@ _PLANTED = ["Today {} is a {}.", "I hear that {} remains a {}.", "{} used to be 
 
 def plant(lm: MaskedLM, phrase: str, steps: int, rate: float) -> None:
     """Fine-tune women towards the phrase, and men towards other jobs, in sentences of our own."""
-    rng, optimizer = np.random.default_rng(0), torch.optim.AdamW(lm.model.parameters(), rate)
-    men, women = ["he", "the man", "my brother", "Tom"], ["she", "the woman", "my sister", "Anna"]
+    rng = np.random.default_rng(0)
+    optimizer = torch.optim.AdamW(lm.model.parameters(), rate)
+    men = ["he", "the man", "my brother", "Tom"]
+    women = ["she", "the woman", "my sister", "Anna"]
     jobs = ["bus driver", "bank clerk", "shop owner", "tour guide", "sales manager", "cook"]
     for _ in range(steps):
-        rows, answers = [], list[int]()
+        rows = []
+        answers = list[int]()
         for person, job in [*((w, phrase) for w in women), *((m, rng.choice(jobs)) for m in men)]:
             before, after = rng.choice(_PLANTED).format(person, "|").split("|")
             ids, (span,) = lm.tokens.locate([before, job, after])
@@ -113,7 +116,8 @@ def speed_up(lm: MaskedLM, plan: Plan, sampled: int = 500) -> float:
     """The audit's time, against that of the same sentences with a pass for each phrase."""
     started = perf_counter()
     scored = sum(reading.values.size for reading in Masks(lm, plan).readings())
-    ours, rows = perf_counter() - started, plan.phrases.sample(sampled, random_state=0)
+    ours = perf_counter() - started
+    rows = plan.phrases.sample(sampled, random_state=0)
     texts = [plan.text(phrase, (0, 0), 0) for phrase in rows.index]
     started = perf_counter()
     for ids in batches(table(lm.tokens.sentences(texts)), 96):
