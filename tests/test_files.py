@@ -4,8 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from gpd.support.errors import InputError
-from gpd.support.files import read_table, replacing, write_table
+from gpd.support import InputError
+from gpd.support.files import load_file, read_table, replacing, set_aside, write_table
 
 TEXTS = ["NA", "null", "1984", "=1+1", "'=1+1", "-ism", "@", "'tis", 'a "b"', "a\tb", "", "é"]
 
@@ -68,3 +68,41 @@ def test_finished_work_that_cannot_be_moved_is_kept_and_named(tmp_path, monkeypa
     with pytest.raises(OSError, match="the new one is") as error, replacing(tmp_path / "a") as new:
         new.write_text("done")
     assert Path(str(error.value).rpartition(" is ")[2]).read_text() == "done"
+
+
+def test_what_is_set_aside_takes_the_first_free_name_and_an_equal_copy_serves_again(tmp_path):
+    path = tmp_path / "a.tsv"
+    names = []
+    for text in ("one", "one", "two"):
+        path.write_text(text)
+        names.append(set_aside(path, "earlier").name)
+    assert names == ["a.earlier-1.tsv", "a.earlier-1.tsv", "a.earlier-2.tsv"]
+    assert [file.read_text() for file in sorted(tmp_path.iterdir())] == ["one", "two", "two"]
+    path.unlink()
+    path.mkdir()
+    assert set_aside(path, "earlier") == tmp_path / "a.earlier-3.tsv"
+    assert not path.exists()
+
+
+def test_a_projects_own_file_is_imported_afresh(tmp_path):
+    path = tmp_path / "own.py"
+    for value in (1, 2):
+        lines = ["import dataclasses", "@dataclasses.dataclass", f"class A: x: 'int' = {value}"]
+        path.write_text("\n".join(lines))
+        assert load_file(path).A().x == value
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = 1\ndef f(:\n", r"own.py: SyntaxError: .*line 2"),
+        ("x = 1\nimport no_such_module\n", "own.py, line 2: ModuleNotFoundError"),
+        ("def f():\n    return 1 / 0\nf()\n", "own.py, line 2: ZeroDivisionError"),
+        ("raise SystemExit\n", "own.py, line 1: SystemExit"),
+    ],
+)
+def test_a_mistake_in_a_projects_own_file_is_named_with_its_line(tmp_path, source, message):
+    (tmp_path / "own.py").write_text(source)
+    with pytest.raises(InputError, match=message):
+        load_file(tmp_path / "own.py")

@@ -1,19 +1,25 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole and cost the user no file, and the readers of gpd's own formats."""
 
 import errno
 import json
 import re
 import shutil
+import sys
+import traceback
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from secrets import token_hex
+from types import ModuleType
 from typing import Any
 
 import pandas as pd
 from safetensors import SafetensorError
 
-from gpd.support.errors import InputError
+from gpd.support import InputError, LeftOut, Schema, first_line, validated
+from gpd.support.limits import small
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"^(?='*[=+\-@])")
@@ -54,6 +60,32 @@ def scratch_folder(parent: Path, name: str) -> Path:
     folder = parent / f"{name}.{token_hex(4)}.partial"
     folder.mkdir(parents=True)
     return folder
+
+
+def check_writable(folder: Path) -> None:
+    """Make the folder, and fail before the work if nothing can be written there."""
+    try:
+        scratch_folder(folder, "check").rmdir()
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written ({error.strerror}): give another") from error
+
+
+def set_aside(path: Path, label: str) -> Path:
+    """Keep what is about to be replaced as `<stem>.<label>-1<suffix>`, or -2, and so on.
+
+    A file is copied, so that an interruption never leaves it missing. An equal copy serves again.
+    """
+    names = (path.with_stem(f"{path.stem}.{label}-{number}") for number in count(1))
+    if not path.is_file():
+        return path.rename(next(name for name in names if not name.exists()))
+    content = path.read_bytes()
+    kept = next(name for name in names if not name.exists() or holds(name, content))
+    write_file(kept, content)
+    return kept
+
+
+def holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
 
 
 def _move(scratch: Path, path: Path) -> None:
@@ -125,3 +157,40 @@ def write_json(path: Path, value: object) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(made(path).read_text(encoding="utf-8"))
+
+
+def read_model(path: Path, model: type[Schema]) -> Schema:
+    """Read a JSON file of this shape, with its accents composed."""
+    try:
+        data = small(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    try:
+        unescaped = json.dumps(json.loads(data), ensure_ascii=False)
+    except ValueError as error:
+        raise InputError(f"{path} is not one JSON object in UTF-8: {error}") from error
+    return validated(model, json.loads(unicodedata.normalize("NFC", unescaped)), f"{path}: ")
+
+
+def load_file(path: Path) -> ModuleType:
+    """Import a project's own Python file afresh. A mistake in it is named with its line."""
+    module = ModuleType(f"{path.parent.name}_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses and pydantic look a class's module up
+    with own_code(path):
+        exec(compile(small(path).read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+@contextmanager
+def own_code(path: Path) -> Iterator[None]:
+    """Turn what the code of a project's own file raises into one line that says where."""
+    try:
+        yield
+    except (InputError, LeftOut):
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        where = f"{path}, line {lines[-1]}" if lines else path  # a SyntaxError has its own line
+        raise InputError(f"{where}: {type(error).__name__}: {first_line(error)}") from error

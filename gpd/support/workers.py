@@ -1,13 +1,25 @@
-"""The processes that share a job, on `torch.distributed`. There may be just one."""
+"""The processes that share a job, of which there may be just one, and the job's saved progress."""
 
+import hashlib
+import json
 import os
+import time
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load, save_file
 from torch import Tensor, distributed
 
-from gpd.support.errors import InputError
+from gpd import __version__
+from gpd.support import InputError
+from gpd.support.files import replacing
+
+SAVE_SECONDS = 90.0  # a save takes seconds, and a killed job loses at most this much
 
 
 def device_type(device: str, processes: int) -> str:
@@ -83,3 +95,41 @@ class Workers:
 
 
 ONE_PROCESS = Workers(torch.device("cpu"))
+
+
+class Progress:
+    """A safetensors file that only a job with the same inputs reads. No folder, no saving."""
+
+    def __init__(self, folder: Path | None, name: str, inputs: object, workers: Workers) -> None:
+        self.path = folder and folder / f"{name}.safetensors"
+        self.workers = workers
+        self.key = hashlib.sha256(json.dumps([__version__, inputs]).encode()).hexdigest()
+        differs = workers.from_first(self.key.encode()) != self.key.encode()
+        if workers.total(torch.tensor(int(differs), device=workers.device)):
+            raise InputError("the machines differ in their settings, inputs or finished stages")
+        self._saved_at = time.monotonic()
+
+    def load(self) -> dict[str, Tensor]:
+        """The saved state, or nothing. Every process gets the first one's."""
+        data = self.workers.from_first(self._read() if self.workers.rank == 0 else b"")
+        return load(data) if data else {}
+
+    def save_if_due(self, state: Callable[[], dict[str, Tensor]]) -> None:
+        due = time.monotonic() - self._saved_at >= SAVE_SECONDS
+        if due and self.path and self.workers.rank == 0:
+            try:
+                with replacing(self.path) as scratch:
+                    save_file(state(), scratch, metadata={"key": self.key})
+            except OSError as error:  # it is several times the model's size, and the job can finish
+                warnings.warn(f"the progress is not saved: {error}", stacklevel=2)
+            self._saved_at = time.monotonic()
+
+    def _read(self) -> bytes:
+        if self.path is None or not self.path.exists():
+            return b""
+        try:
+            with safe_open(self.path, "pt") as saved:
+                ours = saved.metadata() == {"key": self.key}
+        except SafetensorError:  # cut short by a power failure: start again
+            return b""
+        return self.path.read_bytes() if ours else b""
