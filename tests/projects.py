@@ -65,14 +65,14 @@ def commit(root):
 
 
 def edit(root, changes):
-    """Set dotted keys of params.yaml."""
+    """Set dotted keys of params.yaml, and add the sections that it lacks."""
     yaml = YAML()
     params = yaml.load(root / "params.yaml")
     for dotted, value in changes.items():
         *parents, key = dotted.split(".")
         section = params
         for parent in parents:
-            section = section[parent]
+            section = section.setdefault(parent, {})
         section[key] = value
     yaml.dump(params, root / "params.yaml")
 
