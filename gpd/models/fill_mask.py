@@ -12,6 +12,8 @@ from gpd.models.batch import send, table
 from gpd.models.masked import MaskedLM
 from gpd.models.tokens import Ids, hide
 
+SLOT = "___"  # marks the blank of a sentence
+
 Question = tuple[Ids, int, int]  # an input, a position in it, and the token to score there
 
 _MOST_ROWS = 512  # each takes a row of logits as long as the vocabulary
