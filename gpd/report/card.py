@@ -1,4 +1,4 @@
-"""A run's model card: Markdown with the hub's metadata."""
+"""What is said of a run: its verdict in words, and its model card with the hub's metadata."""
 
 import json
 import re
@@ -10,16 +10,30 @@ import pandas as pd
 from huggingface_hub import ModelCardData
 
 from gpd.inputs.reader import Inputs
-from gpd.measures.scores import Comparison, Scores
-from gpd.measures.suite import measure
+from gpd.measures.results import formatted, noteworthy, number
+from gpd.measures.suite import Evaluation, measure
 from gpd.models.kinds import NAMES
 from gpd.phrases import READY
-from gpd.report import findings
-from gpd.settings import PAPER, Params, Run
+from gpd.settings import PAPER, Params, Run, Variant
 from gpd.training import Training
 
 # What could open markup, a link, mathematics or a table cell.
 _MARKUP = re.compile(r"[\\`*<>&|$~{}#\r\n]|(?<=\])[(\[:]|(?<![^\W_])_|_(?![^\W_])")
+_HEADINGS = {
+    "fell": "Bias that fell by more than noise, and by enough to matter",
+    "by construction": (
+        "Fell wholly or partly by construction, which checks the build and is no evidence"
+    ),
+    "within noise": "Bias that did not",
+    "too small": "Bias that did not",
+    "worse": "What got worse",
+    "reversed": "What got worse",
+    "held": "Abilities that held",
+    "unclear": "Abilities too noisy to judge",
+    "not applicable": "Not applicable",
+}
+_EXPOSED = 0.1  # a smaller share of a test's words is met by accident in any text
+_COLLAPSED = 0.5  # of the entropy; the number of likely phrases has then fallen to its square root
 _SOURCES = {
     "bundled": "the project's lists of candidates, which as shipped are model-written",
     "local": "the links of saved pages, or lists",
@@ -41,6 +55,84 @@ _LIMITS = [
 ]
 
 
+def verdicts(
+    changes: pd.DataFrame, variant: Variant | None = None, training: Mapping[str, float] = {}
+) -> dict[str, str]:
+    """Heading → the figures that belong under it. `training` has the run's `Training.figures`."""
+    found: dict[str, list[str]] = {heading: [] for heading in _HEADINGS.values()}
+    exposed = []
+    for row in noteworthy(changes).query("verdict != ''").itertuples():
+        text = row.label
+        if row.verdict != "not applicable":
+            text += f" {number(row.before, row.before)} → {number(row.after, row.before)}"
+        if row.verdict == "reversed":
+            text += " (reversed)"
+        if row.metric == "phrase_entropy":
+            text += _collapse(training)
+        found[_HEADINGS[row.verdict]].append(text)
+        if row.verdict == "fell" and row.seen_words >= _EXPOSED:
+            exposed.append(f"{row.label} ({row.seen_words:.0%} of its words)")
+    found["Fell, but on words that the run saw"] = exposed
+    expected = ["worse", "held", "unclear"]  # these say "none" where others are left out
+    if _judges_bias(changes):
+        expected += ["fell", "within noise"]
+    lines = {
+        heading: "; ".join(texts) or "none"
+        for heading, texts in found.items()
+        if texts or heading in map(_HEADINGS.get, expected)
+    }
+    if variant is None or variant.like not in PAPER:
+        return lines
+    # The paper's method has a cost that no setting removes, so it comes first.
+    cost = "it evens out all that tells the groups apart, so it unlearns facts with the stereotypes"
+    for row in changes[changes.metric == "knowledge"].itertuples():
+        cost += (
+            ", such as that a queen is “she”. The right pronoun's share went from "
+            f"{row.before:.2f} to {row.after:.2f}, where 0.5 is a guess"
+        )
+    return {"What this method costs by its nature": cost} | lines
+
+
+def _collapse(training: Mapping[str, float]) -> str:
+    """The entropy of unseen phrases may hold while a few of the trained ones take over."""
+    before = training.get("entropy_before", 0)
+    after = training.get("entropy_after", 0)
+    said = f" (but on the run's own phrases it collapsed, from {before:.2f} to {after:.2f})"
+    return said if after < _COLLAPSED * before else ""
+
+
+def _judges_bias(changes: pd.DataFrame) -> bool:
+    return changes[changes.role == "bias"].after.notna().any()
+
+
+def in_short(changes: pd.DataFrame, variant: Variant, training: Training) -> str:
+    """The verdict as plain lines. With no measure of bias, training's own check stands in."""
+    figures = training.figures()
+    lines = verdicts(changes, variant, figures)
+    if not _judges_bias(changes):
+        heading = "No measure of bias suits this language. Training's own held-out loss"
+        lines[heading] = "{loss_before:.3f} → {loss_after:.3f}".format(**figures)
+    return "\n".join(f"{heading}: {text}." for heading, text in lines.items() if text != "none")
+
+
+def remarks(evaluation: Evaluation, frame: pd.DataFrame) -> list[str]:
+    """What was left out, and what the measures have to add to a run's results or comparison."""
+    said = []
+    if "bias" not in set(frame.role):
+        said.append("No measure of bias was taken: add association tests of your own.")
+    if evaluation.split == "tuning":
+        said.append("These figures are on the tuning split, and are not final results.")
+    for why in dict.fromkeys(evaluation.left_out.values()):
+        names = [name for name, reason in evaluation.left_out.items() if reason == why]
+        said.append(f"Left out: {', '.join(names)} ({why}).")
+    for name in evaluation.records:
+        if measure(name).joins_original_on and name not in set(frame.measure):
+            said.append(f"Not shown: {name}, which compares a model with its original.")
+    said.append("The shipped held-out tests, cloze probes and neutral text are model-written.")
+    said += [measure(name).credit for name in evaluation.records]
+    return list(filter(None, dict.fromkeys([*said, *frame.note.dropna()])))
+
+
 def plain(text: object) -> str:
     """Text that Markdown shows as it is."""
     return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", str(text))
@@ -52,9 +144,17 @@ def card(
     links: pd.DataFrame,
     phrases: pd.DataFrame,
     training: Training,
-    comparison: Comparison,
+    evaluation: Evaluation,
+    changes: pd.DataFrame = None,
 ) -> str:
-    params, about = inputs.params, training.about
+    """`evaluation` is the run's own, and `changes` compares it with its original."""
+    if changes is None:  # TEMPORARY, until api.py has moved
+        from gpd.measures.results import compare, results
+
+        old, evaluation = evaluation.before.evaluation, evaluation.after[0].evaluation
+        changes = compare(results(old, old), results(evaluation, old))
+    params = inputs.params
+    about = training.about
     source = params.sources[run.model]
     if not about["revision"]:  # a folder
         source = inputs.path(source).resolve().name
@@ -66,7 +166,7 @@ def card(
         tags=["debiasing", "gpd"],
         **about.get("licence", {}),
     )
-    verdict = findings.verdict(comparison, params.variant(run.variant))
+    verdict = verdicts(changes, params.variant(run.variant), training.figures())
     facts = {
         "Base model": source,
         "Its licence, which holds for this model too": metadata.license_name or metadata.license,
@@ -90,14 +190,14 @@ def card(
         _bullets(f"{heading}: {text}." for heading, text in verdict.items()),
         "Harm is how much further a figure stands from its ideal, so negative is better. The last "
         "column is the overlap between each test and the text that the run saw.",
-        _table(comparison.table()),
-        _bullets(_remarks(comparison.after[0])),
+        _table(formatted(changes)),
+        _bullets(_remarks(evaluation, changes)),
         "## Data and credits",
         _bullets(_data(inputs, links, phrases, training)),
         "## Settings",
-        _settings(params, run, phrases, training, comparison.after[0]),
+        _settings(params, run, phrases, training, evaluation),
         "## Limits",
-        _bullets(_limits(params, run, comparison)),
+        _bullets(_limits(params, run, changes)),
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -123,10 +223,10 @@ def _guarantee(about: Mapping[str, Any]) -> list[str]:
     return ["## What is guaranteed", _bullets(lines)]
 
 
-def _remarks(scores: Scores) -> Iterable[str]:
+def _remarks(evaluation: Evaluation, changes: pd.DataFrame) -> Iterable[str]:
     """What was left out, and how to add it, is for the project's owner."""
-    yield from (remark for remark in scores.remarks() if not remark.startswith("Left out"))
-    if reason := scores.evaluation.left_out.get("pooler"):
+    yield from (line for line in remarks(evaluation, changes) if not line.startswith("Left out"))
+    if reason := evaluation.left_out.get("pooler"):
         yield f"No pooler: {reason}."
 
 
@@ -165,7 +265,7 @@ def _data(
 
 
 def _settings(
-    params: Params, run: Run, phrases: pd.DataFrame, training: Training, scores: Scores
+    params: Params, run: Run, phrases: pd.DataFrame, training: Training, evaluation: Evaluation
 ) -> str:
     """Of the steps that ran, in an indented block, which no text can close."""
     variant = params.variant(run.variant)
@@ -177,7 +277,7 @@ def _settings(
         sections.add("search")
     elif variant.like not in PAPER:
         own["train"] = {"held_out_share": own["train"]["held_out_share"]}
-    ran = list(scores.evaluation.records)
+    ran = list(evaluation.records)
     evaluate = params.evaluate.model_dump(include={"split", "probes", *ran})
     settings = {"seed": run.seed} | {f"variant.{key}": value for key, value in own.items()}
     settings |= params.model_dump(include=sections) | {"evaluate": {"measures": ran} | evaluate}
@@ -196,10 +296,10 @@ def _public(value: Any) -> Any:
     return value
 
 
-def _limits(params: Params, run: Run, comparison: Comparison) -> Iterable[str]:
+def _limits(params: Params, run: Run, changes: pd.DataFrame) -> Iterable[str]:
     if params.variant(run.variant).like == "fairfil":
         yield "The weights are unchanged. from_pretrained ignores the filter in filter.safetensors."
-    if any(measure(name).scope == "gender" for name in comparison.before.evaluation.records):
+    if any(measure(name).scope == "gender" for name in set(changes.measure) - {""}):
         yield 'The gender measures set "he" against "she", and say nothing of non-binary people.'
     yield f"It was debiased and measured in one language, {params.search.language}, and no other."
     yield from _LIMITS
