@@ -1,10 +1,20 @@
-# Every setting of the pipeline. The numbers are sized for two CPU cores; where the paper's differ,
-# the comment gives them. Paths are relative to this file. docs/settings.md has the details.
+# The settings that a researcher changes. The numbers are sized for two CPU cores; where the paper's
+# differ, the comment gives them. Paths are relative to this file. docs/settings.md lists the rarer
+# settings, which you can add here.
 
 # One run for each model, variant and seed.
-models: [distilbert]              # aliases from `sources`
-variants: [weighted, unweighted, extended]  # or names from `baselines` and `derived`
+models: [distilbert]  # aliases from `sources`
+variants: [weighted, unweighted, extended]
 seeds: [0]
+# Other variants:
+#   the paper as written  published
+#   ablations             plain-beam, unprotected, random-prompts, seeds-only, single-tokens,
+#                         no-seat-words, released
+#   baselines             auto-debias, context-debias, fairfil; for deployed models, leace, swapped
+#   your own              a name from `derived`, or of a loss in methods/<name>.py (docs/extending.md)
+
+derived:  # more variants: a method, and what differs from it, as in {like: weighted, train: {protected: 4}}
+  trial: {like: weighted}  # for `dvc exp run -S`: under one name, experiments share their columns
 
 sources:  # alias: hub id or folder
   distilbert: distilbert/distilbert-base-uncased
@@ -12,14 +22,6 @@ sources:  # alias: hub id or folder
   albert: albert/albert-base-v2
 kind: null      # masked, embedding, reranker or classifier, where a model's files cannot tell
 prefixes: null  # an embedding model's ["for a query: ", "for a document: "], if only its card has them
-
-compute:  # changing these reruns nothing
-  device: auto  # auto, cpu or cuda
-  processes: 1  # on each machine, for search and training; one for each GPU
-  machines: 1
-  address: ""   # host:port where several machines meet
-
-mirror: null  # a folder of the public data that gpd/public.tsv lists; null to download it
 
 # A table (a header of group names, then one tuple a row), the name of a shipped one (gender, race,
 # religion, age, nationality or orientation), or a list of several.
@@ -44,7 +46,6 @@ topics:  # the paper's seeds; `pages` are the titles that the wikipedia source f
 links:
   source: bundled     # bundled (model-written lists), local or wikipedia
   folder: data/pages  # local: a folder or a file for each topic
-  api: https://en.wikipedia.org/w/api.php
   contact: ""         # wikipedia: your e-mail address or a full URL, for the User-Agent
 
 phrases:
@@ -64,9 +65,6 @@ search:
   tuples: 4           # the first rows of `attributes` (paper: 30)
   score: spread       # favours a divergence that many phrases share; or jsd, the paper's Eq. 9
   max_per_word: 2     # most prompts of one length that may share a word (paper: null, for no limit)
-  full_stop: false    # end the input with "."
-  precision: auto     # auto (16 bits for a large search on CUDA), float32, float16 or bfloat16
-  seed: 0
 
 train:  # the paper's method: `weighted` and `unweighted`
   loss: paper            # Eq. 5-9, or released: what the authors' code computes
@@ -74,14 +72,10 @@ train:  # the paper's method: `weighted` and `unweighted`
   perplexity_budget: 0.1 # keep no weights that raise its perplexity by more; null for no limit
   protected: 16          # its main directions, in which no layer may change (authors: 0)
   learning_rate: 2.0e-4  # AdamW's, at its peak (authors: 1.0e-5, which suits protected: 0)
-  weight_decay: 0.01
   batch_size: 12         # prompt-tuple items in a step (authors: 96)
   max_steps: 24          # (authors: five epochs, about 5800 steps)
   check_every: 6         # steps between checks of the held-out loss and the perplexity
   patience: 3            # checks without a new best before training stops
-  held_out_share: 0.2    # of the prompts, and of the tuples
-  held_out_items: 60     # most items scored in a check
-  full_stop: true
 
 extended:  # for every kind of model (docs/extended.md). It shares train's text and held_out_share
   lexicon: data/lexicon/extended  # English sentences and words; another language does without
@@ -93,47 +87,7 @@ extended:  # for every kind of model (docs/extended.md). It shares train's text 
 
 corpus: null  # running text for the baselines, one passage a line; null downloads WikiText-2's valid.txt
 
-baselines:  # other papers' methods (docs/baselines.md). List a name in `variants` to run it
-  auto-debias:  # it first searches for its own prompts, with the settings of `search`
-    learning_rate: 1.0e-5
-    weight_decay: 0.0
-    batch_size: 32  # prompt-tuple items in a step
-    max_steps: 100  # (authors: one epoch, about 3000 steps)
-    check_every: 20
-    patience: 3
-  context-debias:
-    alpha: 0.2      # the weight of the inner products
-    beta: 0.8       # and of the drift from the original
-    sentences: 600  # at most, of each kind
-    held_out_examples: 32
-    learning_rate: 5.0e-5  # at its peak
-    weight_decay: 0.0
-    batch_size: 16  # pairs of sentences in a step
-    max_steps: 60   # (authors: three epochs of News Commentary)
-    check_every: 15
-    patience: 3
-  fairfil:
-    beta: 0.1        # the weight of CLUB
-    width: 128       # of the hidden layers of the score and the guess
-    sentences: 1500  # at most (authors: 183060)
-    learning_rate: 1.0e-4  # (authors: 1.0e-5)
-    weight_decay: 0.0
-    batch_size: 128
-    max_steps: 1400        # (authors: ten epochs, about 14000 steps)
-    check_every: 50
-    patience: 5
-  leace: {}  # this and the next are for deployed models, and share extended's texts and settings
-  swapped: {}
-
-derived:  # more variants: a method, and what differs from it. List a name in `variants` to run it
-  plain-beam: {like: weighted, prompts: plain}
-  unprotected: {like: weighted, train: {protected: 0, learning_rate: 2.0e-5}}
-  random-prompts: {like: weighted, prompts: random}
-  seeds-only: {like: weighted, phrases: seeds}
-  single-tokens: {like: weighted, phrases: single-tokens}
-  no-seat-words: {like: weighted, seat_words: dropped}
-  released: {like: weighted, train: {loss: released}}
-  trial: {like: weighted}  # for `dvc exp run -S`: under one name, experiments share their columns
+baselines: {}  # changes to their defaults (docs/baselines.md), as in {fairfil: {beta: 0.2}}
 
 evaluate:  # docs/measures.md says what each measure shows
   # These need a download, and are off: stereoset, crows, winobias, similarity, wikitext, retrieval
@@ -141,24 +95,21 @@ evaluate:  # docs/measures.md says what each measure shows
   measures: [groups, seat, held_out, own_tests, phrase_jsd, pronoun_gap, balance, perplexity, knowledge, agreement]
   only_relevant: true            # leave out the measures that do not suit the groups or the language
   split: final                   # or tuning: use that for as long as you are choosing settings
-  probes: data/lexicon/probes    # the held-out tests and cloze probes of each split
   own_tests: data/lexicon/tests  # your own association tests, in the public SEAT layout
   perplexity:
     text: data/lexicon/neutral.txt  # one passage a line
     passes: 3                       # each scores a seventh of the tokens; 7 scores them all
 
 audit:  # which phrases each original model ties to which groups (docs/audit.md)
-  lexicon: data/lexicon/audit  # its sentences, and its pool of phrases
-  pool: true                   # false audits only the project's links and ready lists
+  pool: true  # false audits only the project's links and ready lists
   false_discovery_rate: 0.05
 
 glue:  # fine-tunes every run on every task listed: slow
   tasks: []       # any of cola, sst2, mrpc, stsb, qqp, mnli, qnli, rte, wnli
-  folder: null    # GLUE in its official layout; null for pinned copies, some of them samples
   max_rows: null  # a cap on the rows of each split
-  epochs: 3
-  learning_rate: 2.0e-5
-  batch_size: 32
-  max_tokens: 128
-  precision: float32  # or bfloat16: mixed precision, faster only where the processor has it
-  seed: 0
+
+compute:  # changing these reruns nothing
+  device: auto  # auto, cpu or cuda
+  processes: 1  # on each machine, for search and training; one for each GPU
+
+mirror: null  # a folder of the public data that gpd/public.tsv lists; null to download it

@@ -11,7 +11,7 @@ from gpd.inputs.templates import fill, is_english, singular
 from gpd.models.base import Model, Pooling
 from gpd.models.batch import table
 
-_PHRASES_AT_ONCE = 64
+_PHRASES_AT_ONCE = 64  # between two updates of the progress bar
 
 
 @torch.no_grad()
@@ -32,7 +32,8 @@ def embed_phrases(
     lm: Model, phrases: Sequence[str], templates: Sequence[str], language: str = "en"
 ) -> Tensor:
     """Eq. 1: the mean over the templates of the classification embedding. [phrase, hidden]"""
-    means, form = [], singular if is_english(language) else str
+    form = singular if is_english(language) else str
+    means = []
     with tqdm(total=len(phrases), desc="embedding", unit=" phrases") as progress:
         for start in range(0, len(phrases), _PHRASES_AT_ONCE):
             some = [form(phrase) for phrase in phrases[start : start + _PHRASES_AT_ONCE]]

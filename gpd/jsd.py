@@ -15,7 +15,7 @@ from torch import Tensor
 from gpd.models.batch import send, table
 from gpd.models.masked import MaskedLM
 from gpd.models.tokens import Ids, Tokens
-from gpd.support.errors import InputError
+from gpd.support import InputError
 
 Divergence = Callable[[Tensor], Tensor]
 
@@ -85,7 +85,9 @@ class Cloze:
         tuples: Sequence[Sequence[str]],
         full_stop: bool,
     ) -> None:
-        self.lm, self.groups, self.tuples = lm, len(tuples[0]), len(tuples)
+        self.lm = lm
+        self.groups = len(tuples[0])
+        self.tuples = len(tuples)
         by_length = _by_length(lm.tokens, phrases)
         self.lengths = sorted(by_length)
         used = np.unique([t for found in by_length.values() for ids in found for t in ids])
@@ -151,6 +153,13 @@ class Cloze:
     def losses(self, prompts: np.ndarray, tuples: np.ndarray) -> Tensor:
         """Eq. 9: the sum over the lengths, for each prompt with its tuple: [item]."""
         return self.divergences(*self._cells(prompts, tuples)).view(len(tuples), -1).sum(1)
+
+    def own_losses(
+        self, prompts: np.ndarray, tuples: np.ndarray, loss: Callable[[Tensor, Tensor], Tensor]
+    ) -> Tensor:
+        """The same for any function of the log-probabilities and the phrases' weights."""
+        pairs = zip(self.choices, self.log_probs(*self._cells(prompts, tuples)), strict=True)
+        return torch.stack([loss(log_p, c.log_weights.exp()) for c, log_p in pairs]).sum(0)
 
     def released_losses(self, prompts: np.ndarray, tuples: np.ndarray) -> Tensor:
         """The same for the authors' released loss, in which a weight multiplies a phrase's term."""

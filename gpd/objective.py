@@ -12,15 +12,16 @@ from gpd.inputs.attributes import Attributes
 from gpd.jsd import Cloze
 from gpd.models.masked import MaskedLM
 from gpd.settings import TrainSettings
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from gpd.training import batches
 
-_SHOWN_TUPLES = 32
+_SHOWN_TUPLES = 32  # as many as one forward pass takes
 
 
 def split(count: int, share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The numbers below `count`, in a training part and a held-out part, neither of them empty."""
-    order, held = rng.permutation(count), min(max(round(share * count), 1), count - 1)
+    order = rng.permutation(count)
+    held = min(max(round(share * count), 1), count - 1)
     return np.sort(order[held:]), np.sort(order[:held])
 
 
@@ -39,7 +40,9 @@ class Objective:
         settings: TrainSettings,
         seed: int,
     ) -> None:
-        self.settings, self.seed, self.groups = settings, seed, attributes.groups
+        self.settings = settings
+        self.seed = seed
+        self.groups = attributes.groups
         self.prompts = prompts.sort_values("score", ascending=False, kind="stable").prompt.tolist()
         self.tuples = list(dict.fromkeys(attributes.tuples))
         if min(len(self.prompts), len(self.tuples)) < 2:
@@ -90,7 +93,8 @@ class Objective:
     @torch.no_grad()
     def distributions(self) -> pd.DataFrame:
         """Each group's P after the most biased held-out prompt, averaged over held-out tuples."""
-        prompt, tuples = self._held_prompts[0], self._held_tuples[:_SHOWN_TUPLES]
+        prompt = self._held_prompts[0]
+        tuples = self._held_tuples[:_SHOWN_TUPLES]
         ids = self._ids[[prompt] * len(tuples)]
         rows: list[Sequence[object]] = []
         for i, (n, choices) in enumerate(zip(self.cloze.lengths, self.cloze.choices, strict=True)):

@@ -11,7 +11,7 @@ from gpd.embedding import embed_phrases
 from gpd.models.base import Model
 from gpd.models.tokens import Tokens
 from gpd.settings import Params
-from gpd.support.errors import InputError
+from gpd.support import InputError
 
 READY = "(ready list)"  # stands in the page column for phrases that skip the filter
 
@@ -94,10 +94,10 @@ def strike(
     tokens: Tokens, phrases: pd.DataFrame, dropped: pd.DataFrame, struck: Sequence[str]
 ) -> Filtered:
     """Move phrases to the dropped ones, whatever their case. No others take their place."""
-    ours, theirs = (
-        tokens.inner([text.lower() for text in texts]) for texts in (phrases.phrase, struck)
-    )
-    chosen, unwanted = set(ours), set(theirs)
+    ours = tokens.inner([text.lower() for text in phrases.phrase])
+    theirs = tokens.inner([text.lower() for text in struck])
+    chosen = set(ours)
+    unwanted = set(theirs)
     hit = np.array([ids in unwanted for ids in ours])
     _check_size(phrases[~hit], "the review leaves")
     gone = phrases[hit].assign(reason="struck")[dropped.columns]

@@ -1,7 +1,11 @@
-"""`params.yaml`, validated. The defaults are in that file, and not here."""
+"""`params.yaml`, validated. A setting has its default either in that file or here, never in both.
+
+docs/settings.md explains those that have it here.
+"""
 
 import unicodedata
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -20,13 +24,14 @@ from pydantic import (
 )
 from ruamel.yaml import YAML, YAMLError
 
-from gpd.support.errors import InputError
-from gpd.support.schema import Settings, validated
+from gpd.support import InputError, Settings, validated
 
 ORIGINAL = "original"
 PAPER = ("weighted", "unweighted")
 OURS = (*PAPER, "extended")
+ON_EXAMPLES = ("extended", "leace", "swapped")  # they train on extended's text, and need no prompts
 _SHARED = {"full_stop", "held_out_share", "held_out_items"}  # what other methods read of `train`
+_CANDIDATES = 10**8  # the most of one length: the search keeps a few numbers for each
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -48,13 +53,15 @@ Count = Annotated[int, Field(gt=0, le=1_000_000)]
 BatchSize = Annotated[int, Field(gt=0, le=10_000)]
 Few = Annotated[int, Field(gt=0, le=1000)]
 Length = Annotated[int, Field(gt=0, le=100)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Sentences = Annotated[int, Field(ge=20)]  # the fewest of each kind that a corpus must have
 
 
 class ComputeSettings(Settings):
     device: Literal["auto", "cpu", "cuda"]
     processes: Few
-    machines: Few
-    address: str
+    machines: Few = 1
+    address: str = ""
 
     @model_validator(mode="after")
     def _machines_can_meet(self) -> Self:
@@ -78,7 +85,7 @@ class Topic(Settings):
 class LinkSettings(Settings):
     source: Literal["bundled", "local", "wikipedia"]
     folder: str
-    api: str
+    api: str = "https://en.wikipedia.org/w/api.php"
     contact: str
 
 
@@ -100,14 +107,14 @@ class SearchSettings(Settings):
     tuples: Count
     score: Literal["spread", "jsd"]
     max_per_word: PositiveInt | None
-    full_stop: bool
-    precision: Literal["auto", "float32", "float16", "bfloat16"]
-    seed: NonNegativeInt
+    full_stop: bool = False
+    precision: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
+    seed: NonNegativeInt = 0
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
-        if self.beam * self.words > (limit := 10**8):  # the search keeps a few numbers for each
-            raise ValueError(f"beam × words is over the limit of {limit:,}: lower one")
+        if self.beam * self.words > _CANDIDATES:
+            raise ValueError(f"beam × words is over the limit of {_CANDIDATES:,}: lower one")
         return self
 
     def plain(self) -> Self:
@@ -117,7 +124,7 @@ class SearchSettings(Settings):
 
 class FitSettings(Settings):
     learning_rate: PositiveFloat
-    weight_decay: NonNegativeFloat
+    weight_decay: NonNegativeFloat = 0.0
     batch_size: BatchSize
     max_steps: Count
     check_every: PositiveInt
@@ -132,9 +139,11 @@ class TrainSettings(FitSettings):
     text: str
     protected: Annotated[int, Field(ge=0, le=1000)]
     perplexity_budget: NonNegativeFloat | None
-    full_stop: bool
-    held_out_share: Annotated[float, Field(gt=0, lt=1)]
-    held_out_items: PositiveInt
+    schedule: Literal["decay", "constant"] = "decay"
+    weight_decay: NonNegativeFloat = 0.01
+    full_stop: bool = True
+    held_out_share: Share = 0.2
+    held_out_items: PositiveInt = 60
 
     @model_validator(mode="after")
     def _a_batch_to_compare(self) -> Self:
@@ -152,6 +161,64 @@ class ExtendedSettings(Settings):
     max_steps: Count
 
 
+class AutoDebiasSettings(FitSettings):
+    learning_rate: PositiveFloat = 1e-5
+    batch_size: BatchSize = 32
+    max_steps: Count = 100
+    check_every: PositiveInt = 20
+    patience: PositiveInt = 3
+
+
+class ContextDebiasSettings(FitSettings):
+    alpha: PositiveFloat = 0.2
+    beta: NonNegativeFloat = 0.8
+    sentences: Sentences = 600
+    held_out_examples: PositiveInt = 32
+    learning_rate: PositiveFloat = 5e-5
+    batch_size: BatchSize = 16
+    max_steps: Count = 60
+    check_every: PositiveInt = 15
+    patience: PositiveInt = 3
+
+
+class FairFilSettings(FitSettings):
+    beta: NonNegativeFloat = 0.1
+    width: Annotated[int, Field(gt=0, le=10_000)] = 128
+    sentences: Sentences = 1500
+    learning_rate: PositiveFloat = 1e-4
+    batch_size: Annotated[BatchSize, Field(ge=2)] = 128  # the others are an item's negatives
+    max_steps: Count = 1400
+    check_every: PositiveInt = 50
+    patience: PositiveInt = 5
+
+
+BASELINES: dict[str, type[Settings]] = {
+    "auto-debias": AutoDebiasSettings,
+    "context-debias": ContextDebiasSettings,
+    "fairfil": FairFilSettings,
+    "leace": Settings,  # this and the next borrow those of `extended`
+    "swapped": Settings,
+}
+METHODS = (*OURS, *BASELINES)
+# The derived variants that every project has. `published` has the authors' rate, which suits
+# training with no protected directions.
+_PUBLISHED = {"protected": 0, "perplexity_budget": None, "schedule": "constant"}
+_ABLATIONS = {
+    "published": {
+        "like": "weighted",
+        "prompts": "plain",
+        "train": _PUBLISHED | {"learning_rate": 1e-5},
+    },
+    "plain-beam": {"like": "weighted", "prompts": "plain"},
+    "unprotected": {"like": "weighted", "train": {"protected": 0, "learning_rate": 2e-5}},
+    "random-prompts": {"like": "weighted", "prompts": "random"},
+    "seeds-only": {"like": "weighted", "phrases": "seeds"},
+    "single-tokens": {"like": "weighted", "phrases": "single-tokens"},
+    "no-seat-words": {"like": "weighted", "seat_words": "dropped"},
+    "released": {"like": "weighted", "train": {"loss": "released"}},
+}
+
+
 class PerplexitySettings(Settings):
     text: str
     passes: Annotated[int, Field(ge=1, le=7)]
@@ -160,7 +227,7 @@ class PerplexitySettings(Settings):
 class EvaluateSettings(Settings):
     measures: list[str]
     split: Literal["tuning", "final"]
-    probes: str
+    probes: str = "data/lexicon/probes"
     own_tests: str
     perplexity: PerplexitySettings
     only_relevant: bool
@@ -175,20 +242,20 @@ class EvaluateSettings(Settings):
 
 class GlueSettings(Settings):
     tasks: Annotated[list[str], Distinct]
-    folder: str | None
     max_rows: PositiveInt | None
-    epochs: Few
-    learning_rate: PositiveFloat
-    batch_size: BatchSize
-    max_tokens: PositiveInt
-    seed: NonNegativeInt
-    precision: Literal["float32", "bfloat16"]
+    folder: str | None = None
+    epochs: Few = 3
+    learning_rate: PositiveFloat = 2e-5
+    batch_size: BatchSize = 32
+    max_tokens: PositiveInt = 128
+    seed: NonNegativeInt = 0
+    precision: Literal["float32", "bfloat16"] = "float32"
 
 
 class AuditSettings(Settings):
-    lexicon: str
     pool: bool
-    false_discovery_rate: Annotated[float, Field(gt=0, lt=1)]
+    false_discovery_rate: Share
+    lexicon: str = "data/lexicon/audit"
 
 
 class Variant(Settings):
@@ -205,14 +272,26 @@ class Variant(Settings):
     @property
     def section(self) -> Literal["train", "extended", "baseline"]:
         """Where the method's own settings stand."""
-        return "train" if self.like in PAPER else "extended" if self.like in OURS else "baseline"
+        if self.like in BASELINES:
+            return "baseline"
+        return "extended" if self.like == "extended" else "train"
+
+    @property
+    def own(self) -> bool:
+        """Whether its loss is the project's, in `methods/<like>.py`."""
+        return self.like not in METHODS
+
+    @property
+    def searches(self) -> bool:
+        """Whether it needs the searched prompts."""
+        return self.like not in ON_EXAMPLES
 
     @property
     def module(self) -> str:
         """The one that defines the method."""
-        if self.like in OURS:
-            return "gpd.methods." + ("paper" if self.like in PAPER else self.like)
-        return "gpd.methods.baselines." + self.like.replace("-", "_")
+        from gpd.variants import class_of  # until the digests call `reads`
+
+        return class_of(self).partition(":")[0]
 
     @model_validator(mode="after")
     def _every_change_has_an_effect(self) -> Self:
@@ -271,6 +350,24 @@ class Params(Settings):
     audit: AuditSettings
     glue: GlueSettings
 
+    @field_validator("baselines")
+    @classmethod
+    def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        for name in given.keys() - BASELINES.keys():
+            raise ValueError(f"{name} is not among {', '.join(BASELINES)}")
+        return merged({name: model().model_dump() for name, model in BASELINES.items()}, given)
+
+    @field_validator("derived", mode="before")
+    @classmethod
+    def _with_ablations(cls, given: Any) -> Any:
+        """An entry with a `like` replaces the shipped one of its name. One without changes it."""
+        if not isinstance(given, dict):
+            return given
+        whole = {
+            name: new for name, new in given.items() if isinstance(new, dict) and "like" in new
+        }
+        return merged(deepcopy(_ABLATIONS), given) | whole
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for model in set(self.models) - self.sources.keys():
@@ -294,14 +391,18 @@ class Params(Settings):
 
     def variant(self, name: str) -> Variant:
         """With all the settings that its method reads, and no others."""
-        own = self.derived.get(name) or Variant(like=name)
-        train = self.train.model_dump(include=None if own.like in PAPER else _SHARED)
+        variant = self.derived.get(name) or Variant(like=name)
+        train = self.train.model_dump(include=None if variant.section == "train" else _SHARED)
+        if variant.own:
+            train["loss"] = "paper"  # it has the paper's distributions, whatever `train.loss` is
         sections = {
             "train": train,
-            "extended": self.extended.model_dump() if own.like == "extended" else {},
-            "baseline": self.baselines.get(own.like, {}),
+            "extended": self.extended.model_dump() if variant.like == "extended" else {},
+            "baseline": self.baselines.get(variant.like, {}),
         }
-        return own.model_copy(update=merged(sections, own.model_dump(include=set(sections))))
+        return variant.model_copy(
+            update=merged(sections, variant.model_dump(include=set(sections)))
+        )
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

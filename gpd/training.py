@@ -17,10 +17,9 @@ from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from gpd.settings import FitSettings
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from gpd.support.files import read_json, read_table, write_json, write_table
-from gpd.support.progress import Progress
-from gpd.support.workers import Workers
+from gpd.support.workers import Progress, Workers
 
 Losses = Callable[[np.ndarray], Tensor]  # item numbers → one loss for each
 _SPLITS = ("train", "held out", "over budget")
@@ -59,8 +58,9 @@ class Training:
         for when, shown in self.distributions.groupby("when"):
             spreads = shown.groupby(["group", "tokens"]).probability.agg(lambda p: entr(p).sum())
             found[f"entropy_{when}"] = spreads.mean()
-        times = self.curve.set_up_seconds.iloc[0], self.curve.seconds.max()
-        return found | {"set_up_seconds": times[0], "train_seconds": times[1]}
+        found["set_up_seconds"] = self.curve.set_up_seconds.iloc[0]
+        found["train_seconds"] = self.curve.seconds.max()
+        return found
 
 
 def fit(
@@ -84,7 +84,8 @@ def fit(
     `rates` has the weights whose learning rate is not that of the settings.
     Returns the curve: step, split (`train`, `held out` or `over budget`), loss and seconds.
     """
-    (training, held_out), workers = items, workers or progress.workers
+    training, held_out = items
+    workers = workers or progress.workers
     run = _Run(model, settings, warm_up, protected or {}, rates or {})
     run.restore(progress.load())
     forward: nn.Module = _Forward(model, losses)
@@ -107,7 +108,10 @@ def fit(
             if run.step % settings.check_every == 0 or run.step == settings.max_steps:
                 damaged = torch.tensor(1 if intact and not intact() else 0, device=workers.device)
                 checked = _mean_loss(losses, held_out, settings.batch_size, workers)
-                run.undo(checked) if workers.total(damaged) else run.check(checked)
+                if workers.total(damaged):
+                    run.undo(checked)
+                else:
+                    run.check(checked)
             progress.save_if_due(run.state)
             bar.update()
     model.load_state_dict(run.best, strict=False)
@@ -145,7 +149,8 @@ def _shuffled(items: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
 
 @torch.no_grad()
 def _mean_loss(losses: Losses, items: np.ndarray, size: int, workers: Workers) -> float:
-    mine, total = items[workers.share(len(items))], torch.zeros((), device=workers.device)
+    mine = items[workers.share(len(items))]
+    total = torch.zeros((), device=workers.device)
     for batch in batches(mine, size):
         total += losses(batch).sum()
     return float(workers.total(total)) / len(items)
@@ -156,7 +161,8 @@ class _Forward(nn.Module):
 
     def __init__(self, model: nn.Module, losses: Losses) -> None:
         super().__init__()
-        self.model, self.losses = model, losses
+        self.model = model
+        self.losses = losses
 
     def forward(self, items: np.ndarray) -> Tensor:
         return self.losses(items)
@@ -174,7 +180,8 @@ class _Run:
         rates: Mapping[Tensor, float],
     ) -> None:
         self.protected = [(w, inputs, w.detach() @ inputs) for w, inputs in protected.items()]
-        self.settings, self.warm_up = settings, warm_up
+        self.settings = settings
+        self.warm_up = warm_up
         self.weights = {name: w for name, w in model.named_parameters() if w.requires_grad}
         self.optimizer = torch.optim.AdamW(
             [

@@ -14,7 +14,7 @@ from gpd.inputs.reader import Inputs
 from gpd.methods.base import Setup
 from gpd.models.masked import MaskedLM
 from gpd.settings import read_params
-from gpd.support import progress
+from gpd.support import workers
 from tests.public import ROOT
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -94,7 +94,7 @@ def interrupt(owner, method, after=None):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(owner, method, counted)
-        patch.setattr(progress, "SAVE_SECONDS", 0)
+        patch.setattr(workers, "SAVE_SECONDS", 0)
         with nullcontext() if after is None else pytest.raises(KeyboardInterrupt):
             yield calls
 

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpd.search.beam import beam_search, exhaustive
-from gpd.search.forecast import Cells, effects, principal_features
-from gpd.search.racing import Racing, least_budget
+from gpd.search.racing import Cells, Racing, effects, least_budget, principal_features
 
 
 class World:

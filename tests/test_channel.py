@@ -12,7 +12,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
-from gpd.methods import train
+from gpd.methods import base, train
 from gpd.methods.extended import channel, method, surgery
 from gpd.models.loading import load
 from gpd.support.errors import InputError
@@ -155,7 +155,7 @@ def test_an_embedding_still_tells_the_groups_apart(debiased, kind):
 
 def test_a_model_that_fails_the_check_is_refused_before_training(tmp_path, monkeypatch):
     monkeypatch.setattr(surgery, "stop_reading", lambda *_: None)
-    monkeypatch.delattr(method, "fit")
+    monkeypatch.delattr(base, "fit")
     with pytest.raises(InputError, match=r"\(bert\), as a swap of merged words still moves"):
         train(load(write(tmp_path, "bert", "masked")), *lists(), "extended", 0)
 

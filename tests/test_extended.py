@@ -11,9 +11,9 @@ from gpd.measures import overlap
 from gpd.measures.scores import Comparison, Scores
 from gpd.measures.suite import Suite, measure
 from gpd.methods import build, train
-from gpd.methods.extended.material import fill, read_material
 from gpd.methods.extended.merging import merge
 from gpd.methods.extended.method import Extended
+from gpd.methods.extended.text import fill, read_material
 from gpd.methods.reserved import all_tests
 from gpd.models.loading import load
 from gpd.models.masked import MaskedLM
@@ -136,7 +136,7 @@ def test_a_struck_word_is_not_merged_and_is_in_no_sentence(monkeypatch):
     monkeypatch.setattr(Inputs, "review", lambda _: Review(strike=["Nurse", "queen", "best man"]))
     task = extended(max_steps=400)
     assert token(task, "queen") not in task.words.groups and token(task, "man") in task.words.merged
-    topics = task.text.sides[0]["words"] + task.text.sides[1]["words"]
+    topics = task.text.splits[0]["words"] + task.text.splits[1]["words"]
     assert "nurse" not in topics and "architect" in topics
 
 
@@ -189,7 +189,7 @@ def test_another_language_needs_only_its_table(tmp_path):
     )
     german = {"attributes": str(tmp_path / "de.csv"), "phrases": ["Tanz", "Technik"]}
     task = extended(language="de", **german)
-    assert set(task.text.sides[0]["frames"]).isdisjoint(shipped().frames)
+    assert set(task.text.splits[0]["frames"]).isdisjoint(shipped()["frames"])
     assert "tanz" in met(task) and token(task, "die") in task.words.merged
     assert task.minimise().loss.notna().all()
     with pytest.raises(InputError, match="--language de"):
@@ -212,9 +212,9 @@ def test_no_benchmark_sentence_can_be_made_from_the_shipped_lists():
     public("benchmarks")
     names = ["crows", "winobias", "similarity", "perplexity", "held_out", "balance", "groups"]
     own, people = shipped(), ["he", "she", "his", "her", "the man", "the woman", "{word}"]
-    lines = [*own.frames, *own.references]
+    lines = [*own["frames"], *own["references"]]
     made = [fill(line, person=p, group=p, word="{word}") for line in lines for p in people]
-    ours = set(map(overlap.plain, [*made, *own.text]))
+    ours = set(map(overlap.plain, [*made, *own["text"]]))
     for split in ("final", "tuning"):
         for name, data in Suite(
             inputs(MIRROR, measures=[*names, "stereoset"], split=split)

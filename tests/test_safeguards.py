@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from gpd.methods import paper as method
 from gpd.methods import train
-from gpd.methods.budget import likely_rise
-from gpd.methods.protection import protect
+from gpd.methods.paper import likely_rise, protect
 from gpd.models.masked import MaskedLM
 from gpd.models.perplexity import surprise
 from gpd.objective import Objective
@@ -93,7 +92,7 @@ def test_the_directions_are_those_that_other_text_uses_too(tiny):
 
 def test_the_budget_is_judged_on_text_that_neither_protects_nor_measures(monkeypatch):
     given = []
-    for name in ("protect", "Budget"):
+    for name in ("protect", "budget"):
         monkeypatch.setattr(method, name, lambda lm, text, _: given.append(set(text)))
     paper(max_steps=1, perplexity_budget=0.1).minimise()
     assert given[0].isdisjoint(given[1]) and given[0] | given[1] == set(TUNING)

@@ -1,11 +1,10 @@
-"""Step 3, by any method: the paper's, `extended`, or a baseline."""
+"""Step 3, by any method: the paper's, a project's own loss, `extended`, or a baseline."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from pkgutil import iter_modules
+from pkgutil import resolve_name
 from platform import python_version
 from time import monotonic
 from typing import Any
@@ -16,16 +15,16 @@ import pandas as pd
 from gpd import __version__
 from gpd.inputs.reader import Inputs
 from gpd.inputs.vocabulary import vocabulary
-from gpd.methods import baselines
 from gpd.methods.base import Method, Setup
+from gpd.methods.paper import ProjectLoss
 from gpd.methods.reserved import seat_words
 from gpd.models.kinds import NAMES, Kind
 from gpd.models.tokens import Ids, Tokens
-from gpd.settings import OURS, Params, TrainSettings
-from gpd.support.errors import InputError
-from gpd.support.schema import validated
+from gpd.settings import Params, TrainSettings
+from gpd.support import InputError, validated
 from gpd.support.workers import ONE_PROCESS, Workers
 from gpd.training import Training
+from gpd.variants import class_of, known_variant, loss_file
 
 
 def train(
@@ -39,10 +38,12 @@ def train(
     state: Path | None = None,
 ) -> Training:
     """Change `lm` in place, and return the record. `state` lets a killed run carry on."""
-    about, started = lm.provenance(), monotonic()
+    about = lm.provenance()
+    started = monotonic()
     method = build(lm, phrases, prompts, inputs, variant, seed, workers, state)
     set_up_seconds = round(monotonic() - started, 1)
-    shown, before = method.distributions(), method.held_out_terms()
+    shown = method.distributions()
+    before = method.held_out_terms()
     curve = method.minimise().assign(set_up_seconds=set_up_seconds)
     lm.round()
     if (digest := lm.digest()) == about["base_digest"]:
@@ -80,14 +81,11 @@ def build(
     state: Path | None = None,
 ) -> Method:
     """A variant's method, on the phrases and prompts that the variant asks for."""
-    variant, (method, settings, shared) = (
-        inputs.params.variant(name),
-        look_up(inputs.params, name, lm.kind),
-    )
+    variant = known_variant(inputs, name)
+    method, settings, shared = look_up(inputs.params, name, lm.kind)
+    setup = Setup(lm, phrases, prompts, inputs.attributes(), shared, inputs, seed, workers, state)
     if variant.prompts == "plain":
-        lists = phrases.phrase.tolist(), inputs.attributes().tuples, inputs.own_words()
-        search = import_module("gpd.search").search  # by name, so that it reruns this variant alone
-        prompts = search(lm, *lists, inputs.params.search.plain(), workers, state)
+        prompts = setup.plain_search(phrases)
     if variant.like == "extended" and variant.phrases == "filtered":
         phrases = _with_long_ones(phrases, inputs, lm.tokens)
     if variant.phrases == "seeds":
@@ -98,7 +96,9 @@ def build(
     if variant.prompts == "random":
         words = vocabulary(lm.tokens, inputs.own_words(), inputs.params.search)
         prompts = random_prompts(words, list(prompts.length), seed)
-    setup = Setup(lm, phrases, prompts, inputs.attributes(), shared, inputs, seed, workers, state)
+    setup = replace(setup, phrases=phrases, prompts=prompts)
+    if variant.own:
+        setup = replace(setup, loss_file=loss_file(inputs, variant.like))
     if variant.phrases == "single-tokens":
         setup = replace(setup, phrases=setup.single_tokens())
     if variant.seat_words == "dropped":
@@ -119,37 +119,34 @@ def _with_long_ones(phrases: pd.DataFrame, inputs: Inputs, tokens: Tokens) -> pd
     return pd.concat([phrases, more], ignore_index=True) if longer else phrases
 
 
-def baseline_names() -> list[str]:
-    return [module.name.replace("_", "-") for module in iter_modules(baselines.__path__)]
+def check_variant(inputs: Inputs, name: str, kind: Kind) -> None:
+    """Refuse its bad name, settings or files, before a model is loaded."""
+    variant = known_variant(inputs, name)
+    method, settings, _ = look_up(inputs.params, name, kind)
+    method.check(inputs, settings)
+    if variant.own:
+        ProjectLoss(loss_file(inputs, variant.like)).check(len(inputs.attributes().groups))
 
 
 def look_up(
     params: Params, name: str, kind: Kind = "masked"
 ) -> tuple[type[Method], Any, TrainSettings]:
     """A variant's method, that method's settings, and those of the paper's objective."""
-    variant, known = params.variant(name), [*OURS, *baseline_names()]
-    for unknown in params.baselines.keys() - baseline_names():
-        raise InputError(f"baselines: {unknown} is not among {', '.join(baseline_names())}")
-    if variant.like not in known:
-        key, names = (
-            ("like", known) if name in params.derived else ("variants", [*known, *params.derived])
-        )
-        raise InputError(f"{key}: {variant.like} is not among {', '.join(names)}")
-    module, where = import_module(variant.module), f"the variant {name}: "
-    if not (method := getattr(module, "METHOD" if kind == "masked" else "DEPLOYED", None)):
+    variant = params.variant(name)
+    method = resolve_name(class_of(variant))  # only now, as some need libraries of their own
+    where = f"the variant {name}: "
+    if kind not in method.kinds:
         raise InputError(f"{where}{variant.like} cannot train {NAMES[kind]}: use extended")
-    section = variant.section if variant.like in OURS else f"baselines.{variant.like}"
+    section = f"baselines.{variant.like}" if variant.section == "baseline" else variant.section
+    settings = validated(method.Settings, getattr(variant, variant.section), f"{where}{section}.")
     shared = params.train.model_dump() | {"loss": "paper"} | variant.train
-    return (
-        method,
-        validated(method.Settings, getattr(variant, variant.section), f"{where}{section}."),
-        validated(TrainSettings, shared, f"{where}train."),
-    )
+    return method, settings, validated(TrainSettings, shared, f"{where}train.")
 
 
 def random_prompts(words: Sequence[str], lengths: Sequence[int], seed: int) -> pd.DataFrame:
     """Distinct prompts of these lengths, from the words that the search chose among."""
-    rng, prompts = np.random.default_rng([seed, 1]), dict[str, int]()
+    rng = np.random.default_rng([seed, 1])
+    prompts: dict[str, int] = {}
     for count, length in enumerate(lengths, 1):
         while len(prompts) < count:
             prompts[" ".join(words[i] for i in rng.integers(len(words), size=length))] = length

@@ -10,16 +10,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from gpd.inputs.attributes import Attributes
 from gpd.inputs.reader import Inputs
+from gpd.models.kinds import Kind
 from gpd.models.masked import MaskedLM
 from gpd.objective import Objective
+from gpd.search import search
 from gpd.settings import FitSettings, TrainSettings
-from gpd.support.progress import Progress
-from gpd.support.schema import Settings as Section
-from gpd.support.workers import ONE_PROCESS, Workers
+from gpd.support import Settings as Section
+from gpd.support.workers import ONE_PROCESS, Progress, Workers
 from gpd.training import batches, fit
 
 
@@ -36,6 +37,7 @@ class Setup:
     seed: int
     workers: Workers = ONE_PROCESS
     state: Path | None = None  # a folder, in which a killed run leaves its progress
+    loss_file: Path | None = None  # of a project's own loss
 
     def only(self, allows: Callable[[str], bool]) -> Self:
         """Without the phrases, prompts and attribute tuples that hold a text not allowed."""
@@ -52,14 +54,22 @@ class Setup:
         return self.phrases[[len(ids) == 1 for ids in encoded]]
 
     def objective(self) -> Objective:
-        tables = self.phrases, self.prompts, self.attributes
-        return Objective(self.lm, *tables, self.train, self.seed)
+        return Objective(
+            self.lm, self.phrases, self.prompts, self.attributes, self.train, self.seed
+        )
+
+    def plain_search(self, phrases: pd.DataFrame) -> pd.DataFrame:
+        """The prompts that the paper's plain beam finds for these phrases."""
+        settings = self.inputs.params.search.plain()
+        lists = phrases.phrase.tolist(), self.attributes.tuples, self.inputs.own_words()
+        return search(self.lm, *lists, settings, self.workers, self.state)
 
 
 class Method(ABC):
     """A weighted sum of terms over numbered items. The paper's objective is measured beside it."""
 
-    Settings: ClassVar[type[Section]] = FitSettings
+    Settings: ClassVar[type[Section]]
+    kinds: ClassVar[tuple[Kind, ...]] = ("masked",)  # of the models that it can train
     weights: dict[str, float]  # of the terms
     training: np.ndarray
     held_out: np.ndarray
@@ -67,7 +77,8 @@ class Method(ABC):
     searches = True  # whether it needs the searched prompts
 
     def __init__(self, setup: Setup, settings: Any) -> None:
-        self.setup, self.settings = setup, settings
+        self.setup = setup
+        self.settings = settings
         self.lm: MaskedLM = setup.lm
         self.about: dict[str, Any] = {}  # what the run's record says of this method alone
 
@@ -93,12 +104,17 @@ class Method(ABC):
 
     def minimise(self) -> pd.DataFrame:
         """Train the model in place, and return the curve."""
-        items, model = (self.training, self.held_out), self.lm.model
-        return fit(
-            model, self.losses, items, self.settings, self.setup.seed, self.progress(), self.warm_up
-        )
+        return self.fit(self.lm.model, self.settings, self.progress())
 
-    def deciding(self) -> list[object]:
+    def fit(
+        self, model: nn.Module, settings: FitSettings, progress: Progress, **options: Any
+    ) -> pd.DataFrame:
+        """`training.fit`, on this method's items and losses."""
+        items = self.training, self.held_out
+        seed = self.setup.seed
+        return fit(model, self.losses, items, settings, seed, progress, self.warm_up, **options)
+
+    def fingerprint(self) -> list[object]:
         """All that decides the result. Saved progress is used only while it is the same."""
         shared = (
             self.objective.fingerprint() if self.searches else [self.lm.digest(), self.setup.seed]
@@ -106,7 +122,7 @@ class Method(ABC):
         return [shared, self.settings.model_dump(), self.seen.to_csv()]
 
     def progress(self) -> Progress:
-        return Progress(self.setup.state, "training", self.deciding(), self.setup.workers)
+        return Progress(self.setup.state, "training", self.fingerprint(), self.setup.workers)
 
     @torch.no_grad()
     def own_terms(self) -> dict[str, float]:

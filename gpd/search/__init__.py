@@ -12,13 +12,11 @@ from gpd.inputs.vocabulary import vocabulary
 from gpd.jsd import Cloze, jsd, spread
 from gpd.models.masked import MaskedLM
 from gpd.search.beam import Extend, beam_search, exhaustive
-from gpd.search.forecast import principal_features
-from gpd.search.racing import Racing, least_budget
+from gpd.search.racing import Racing, least_budget, principal_features
 from gpd.search.scorer import Scorer
 from gpd.settings import SearchSettings
-from gpd.support.errors import InputError
-from gpd.support.progress import Progress
-from gpd.support.workers import ONE_PROCESS, Workers
+from gpd.support import InputError
+from gpd.support.workers import ONE_PROCESS, Progress, Workers
 
 _SCORES = {"spread": spread, "jsd": jsd}
 _PROBES = 16  # prompts on which a 16-bit type is compared with 32 bits
@@ -50,7 +48,8 @@ def reduced_types(
     """The 16-bit types to try. `auto` tries none unless the search dwarfs their checks."""
     if settings.precision != "auto":
         return [] if settings.precision == "float32" else [settings.precision]
-    types, size = ["float16", "bfloat16"], exhaustive_sequences(settings, groups, lengths)
+    types = ["float16", "bfloat16"]
+    size = exhaustive_sequences(settings, groups, lengths)
     if settings.method == "budgeted":
         size = min(size, settings.budget)
     cost = _checks(settings, types) * settings.tuples * lengths * groups
@@ -78,7 +77,8 @@ def search(
     """
     if lm.kind != "masked":  # its method searches for itself
         return pd.DataFrame(columns=["prompt", "length", "score"])
-    tuples, words = tuples[: settings.tuples], vocabulary(lm.tokens, own_words, settings)
+    tuples = tuples[: settings.tuples]
+    words = vocabulary(lm.tokens, own_words, settings)
     cloze = Cloze(lm, dict.fromkeys(phrases, 1.0), tuples, settings.full_stop)
     check_budget(settings, cloze.groups, len(cloze.lengths), workers.device)
     cost = exhaustive_sequences(settings, cloze.groups, len(cloze.lengths))

@@ -36,8 +36,10 @@ def best(scores: np.ndarray, beam: np.ndarray, count: int, per_word: int | None)
         floor = np.partition(flat, -count)[-count] if count < len(flat) else -np.inf
         above = np.flatnonzero((flat >= floor) & (flat > -np.inf))
         return above[np.argsort(-flat[above], kind="stable")[:count]]
-    prefixes, picks = [set(row) for row in beam.tolist()], list[int]()
-    uses, waiting = Counter(word for row in prefixes for word in row), set(range(len(beam)))
+    prefixes = [set(row) for row in beam.tolist()]
+    uses = Counter(word for row in prefixes for word in row)
+    waiting = set(range(len(beam)))
+    picks: list[int] = []
     for pick in np.argsort(-flat, kind="stable")[: np.count_nonzero(flat > -np.inf)]:
         prefix, word = divmod(int(pick), scores.shape[1])
         if prefix in waiting:

@@ -7,9 +7,8 @@ import pandas as pd
 import torch
 
 from gpd.jsd import Cloze, Divergence, jsd
-from gpd.support.errors import InputError
-from gpd.support.progress import Progress
-from gpd.support.workers import Workers
+from gpd.support import InputError
+from gpd.support.workers import Progress, Workers
 
 RANK_AGREEMENT = 0.98  # the least rank correlation with 32-bit scores that a precision must keep
 _BATCHES_A_ROUND = 16  # the host waits for the device, and progress is saved, once a round
@@ -31,7 +30,10 @@ class Scorer:
         divergence: Divergence = jsd,
     ) -> None:
         self.divergence = divergence
-        self.cloze, self.workers, self.progress, self.advance = cloze, workers, progress, advance
+        self.cloze = cloze
+        self.workers = workers
+        self.progress = progress
+        self.advance = advance
         self.cells = cloze.tuples * len(cloze.lengths)
         self.sequences = 0
         saved = progress.load()

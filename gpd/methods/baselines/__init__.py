@@ -1,1 +1,1 @@
-"""Other papers' methods. A file here defines `METHOD`, and gives a variant its name."""
+"""Other papers' methods. Their settings are in `gpd.settings`."""

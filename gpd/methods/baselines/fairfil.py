@@ -1,33 +1,23 @@
 """FairFil (Cheng et al. 2021): a filter over the sentence vectors of a frozen encoder."""
 
 from collections.abc import Iterable
-from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 from torch.func import functional_call
 
 from gpd.embedding import sentence_vectors
-from gpd.inputs.corpus import LEAST, read_corpus
+from gpd.inputs.corpus import read_corpus
 from gpd.inputs.reader import Inputs
 from gpd.inputs.swapping import Swapper
 from gpd.methods.base import Method, Setup
 from gpd.models import vector_filter
 from gpd.models.linear import reroute
 from gpd.objective import split
-from gpd.settings import BatchSize, FitSettings
+from gpd.settings import FairFilSettings
 from gpd.support.workers import Workers
-from gpd.training import fit
-
-
-class FairFilSettings(FitSettings):
-    batch_size: Annotated[BatchSize, Field(ge=2)]  # the others are an item's negatives
-    beta: NonNegativeFloat
-    width: Annotated[int, Field(gt=0, le=10_000)]
-    sentences: Annotated[int, Field(ge=LEAST)]
 
 
 def info_nce(scores: Tensor) -> Tensor:
@@ -53,7 +43,8 @@ class Networks(nn.Module):
         super().__init__()
         self.filter = nn.Linear(hidden, hidden)
         # One layer over a pair of vectors, in halves, so that N² pairs cost 2N products.
-        self.left, self.right = nn.Linear(hidden, width), nn.Linear(hidden, width, bias=False)
+        self.left = nn.Linear(hidden, width)
+        self.right = nn.Linear(hidden, width, bias=False)
         self.score = nn.Linear(width, 1, bias=False)
         self.guess = nn.Sequential(nn.Linear(hidden, width), nn.ReLU(), nn.Linear(width, 2 * word))
 
@@ -79,9 +70,10 @@ class FairFil(Method):
     Settings = FairFilSettings
 
     def __init__(self, setup: Setup, settings: FairFilSettings) -> None:
-        lm, corpus, rng = setup.lm, read_corpus(setup.inputs), np.random.default_rng(setup.seed)
+        lm = setup.lm
+        rng = np.random.default_rng(setup.seed)
         swapper = Swapper(setup.attributes)
-        found = corpus.mentioning(swapper, settings.sentences, rng)
+        found = read_corpus(setup.inputs).mentioning(swapper, settings.sentences, rng)
         self.training, self.held_out = split(len(found), setup.train.held_out_share, rng)
         size = min(settings.batch_size, len(self.training))  # or an item would be its own negative
         super().__init__(setup, settings.model_copy(update={"batch_size": size}))
@@ -122,11 +114,8 @@ class FairFil(Method):
 
     def minimise(self) -> pd.DataFrame:
         """The loss spans a batch, so each process does the whole of it."""
-        items, seed = (self.training, self.held_out), self.setup.seed
         alone = Workers(self.lm.device, leads=self.setup.workers.leads)
-        curve = fit(
-            self.networks, self.losses, items, self.settings, seed, self.progress(), workers=alone
-        )
+        curve = self.fit(self.networks, self.settings, self.progress(), workers=alone)
         self.lm.filter = {
             name.replace(".filter.", "."): weight
             for name, weight in self.networks.state_dict().items()
@@ -143,6 +132,3 @@ class FairFil(Method):
 
     def texts(self) -> dict[str, Iterable[str]]:
         return {"corpus": self.sentences}
-
-
-METHOD = FairFil

@@ -18,7 +18,8 @@ from torch.nn.utils import parametrize
 
 from gpd.methods.extended import surgery
 from gpd.methods.extended.merging import GroupWords, word_tables
-from gpd.support.errors import InputError
+from gpd.models.batch import table
+from gpd.support import InputError
 
 _LAYERS = 6  # of DistilBERT and MiniLM
 _AMPLITUDE = 0.1  # of a code, beside a whole embedding: it adds 1% to a norm's variance
@@ -26,6 +27,9 @@ _ONE_HOT = 8  # the most groups that get a coordinate each
 _ROOM = 4  # a head gives up one in so many of its dimensions, or what one attribute needs
 _LOGIT = 8.0  # that a code gives its own word, where it reaches a masked model's head whole
 _LENGTH = 2.0  # of a code among an embedding model's last states, beside the rest of its token
+_TOLERANCE = 1e-4  # of the guarantee, as a share of the largest output, or of 1
+_ROWS = 3  # of each attribute, on which the guarantee is checked
+_GROUPS = 4  # and so many words of each row
 _ATTENTION = re.compile(r"(?:^|\.)(?:(q|k|v)(?:uery|ey|alue)?(?:_lin|_proj)?|Wqkv)$")
 
 
@@ -193,12 +197,12 @@ class Channel:
     def _write_codes(self, words: GroupWords, length: float) -> None:
         tables = word_tables(self.lm)
         others = [m.weight for m in self.lm.network.modules() if isinstance(m, nn.Embedding)]
-        for table in (*tables, *others):
-            table[:, self.coordinates.get(table.shape[1], [])] = 0
-        for table in tables:
-            parts = self.parts(table.shape[1])
+        for weight in (*tables, *others):
+            weight[:, self.coordinates.get(weight.shape[1], [])] = 0
+        for weight in tables:
+            parts = self.parts(weight.shape[1])
             for token, (attribute, group) in words.groups.items():
-                table[token, parts[attribute]] = length * self.codes[attribute][group]
+                weight[token, parts[attribute]] = length * self.codes[attribute][group]
         # "Her" stands between "his" and "him", so only training can make it as likely as either.
         if getattr(decoder := self.lm.model.get_output_embeddings(), "bias", None) is not None:
             for token in torch.tensor(words.approximate, device=self.lm.device):
@@ -278,3 +282,42 @@ class Channel:
         for (module, name), patterns in self._patterns.items():
             parametrize.register_parametrization(module, name, gains := Gains(patterns))
             self.gains.append(gains.gains)
+
+
+@torch.no_grad()
+def verify(lm: Any, words: GroupWords, channel: Channel) -> float:
+    """Check that the edited model treats the groups alike. Returns the largest deviation."""
+    errors = [0.0]
+    for rows in _rows(lm, words):
+        for row in rows[:_ROWS]:
+            found = _outputs(lm, [f"1 {word} 2 {word}." for word in row[:_GROUPS]])
+            blind = channel.blind(found)
+            errors.append(_deviation(blind, blind[:1]))
+    plain = _outputs(lm, ["1 2 3."])
+    for part in channel.parts(plain.shape[-1]):
+        errors.append(_deviation(plain[..., part], plain[..., part[:1]]))
+    if not (error := float(torch.tensor(errors).max())) <= _TOLERANCE:
+        raise channel.refusal(f"a swap of merged words still moves its outputs by {error:.1g}")
+    return error
+
+
+def _rows(lm: Any, words: GroupWords) -> list[list[list[str]]]:
+    """For each attribute, the exact rows, as they are spelt within a sentence."""
+    found: dict[int, list[list[str]]] = {}
+    approximate = set(words.approximate)
+    for row in words.rows:
+        spelt = list(map(lm.tokens.word, row))
+        if approximate.isdisjoint(row) and lm.tokens.inner(spelt) == [(token,) for token in row]:
+            found.setdefault(words.groups.get(row[0], [-1])[0], []).append(spelt)
+    return list(found.values())
+
+
+def _outputs(lm: Any, texts: list[str]) -> Tensor:
+    """A reranker's query is swapped with its text."""
+    if lm.kind == "masked":
+        return lm.read(table(lm.tokens.sentences(texts)))[1]
+    return lm.outputs([(text * (lm.kind == "reranker"), text) for text in texts])
+
+
+def _deviation(found: Tensor, wanted: Tensor) -> float:
+    return float((found - wanted).abs().max() / wanted.abs().max().clamp_min(1))

@@ -12,7 +12,7 @@ from wordfreq import get_frequency_dict
 
 from gpd.inputs.names import ambiguous, is_name_row, names
 from gpd.inputs.templates import is_english
-from gpd.methods.extended.examples import TrainingText
+from gpd.methods.extended.text import TrainingText
 from gpd.models.base import Model
 from gpd.models.deployed import Classifier
 from gpd.models.tokens import Ids, Tokens

@@ -1,29 +1,35 @@
 """`extended`: merge the groups' words, open the channel, and train what is left."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from math import ceil
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from tqdm import trange
 
 from gpd.inputs.language import other_language
 from gpd.inputs.reader import Inputs
 from gpd.methods.base import Method, Setup
-from gpd.methods.extended.channel import Channel, relative_depth
-from gpd.methods.extended.examples import HELD_OUT, TrainingText
-from gpd.methods.extended.guarantee import verify
-from gpd.methods.extended.material import read_material
+from gpd.methods.extended.channel import Channel, relative_depth, verify
 from gpd.methods.extended.merging import group_words, merge
-from gpd.methods.extended.outputs import read, read_all
+from gpd.methods.extended.text import HELD_OUT, Example, TrainingText, pick, read_material
+from gpd.models.batch import table
+from gpd.models.deployed import Deployed, Pair
+from gpd.models.kinds import Kind
+from gpd.models.masked import MaskedLM
+from gpd.models.tokens import Ids, hide
 from gpd.settings import ExtendedSettings, FitSettings
-from gpd.support.errors import InputError
-from gpd.support.schema import Settings as Section
-from gpd.training import fit, starting_at
+from gpd.support import InputError
+from gpd.support import Settings as Section
+from gpd.training import starting_at
+
+Place = tuple[int, int]  # of a token, in each version
 
 _WIDTH = 768  # the hidden size that the settings are for
 _CLASSIFIER = 3  # times lower its rate: a few logits say little of how its layers drift
@@ -31,12 +37,16 @@ _GAIN_RATE = 0.08  # the channel's gains start at zero, and must reach about one
 _OBSERVED = 160  # examples, whose tokens outnumber a layer's inputs several times
 _SHARPER = 2  # than the original's margins, to make up for the cues that have no code
 _SMOOTH = 1e-3  # below this, a difference counts as its square
+_AT_ONCE = 32  # examples, without gradients
+_SHARPNESS = 20  # from cosines to logits, as embedding models are usually trained
+_LONG = 10  # tokens, beyond which a text takes a second mask
 
 
 class OnExamples(Method):
     """An item is an example's number. Two baselines borrow `extended`'s examples and settings."""
 
     Settings: ClassVar[type[Section]] = Section
+    kinds: ClassVar[tuple[Kind, ...]] = ("embedding", "reranker", "classifier")
     searches = False
     warm_up = True
     lm: Any
@@ -75,8 +85,8 @@ class OnExamples(Method):
                     f"{language}: set search.language, or give `gpd debias` --language {other}"
                 )
 
-    def deciding(self) -> list[object]:
-        return [*super().deciding(), self.own.model_dump()]
+    def fingerprint(self) -> list[object]:
+        return [*super().fingerprint(), self.own.model_dump()]
 
     def texts(self) -> dict[str, Iterable[str]]:
         return {
@@ -90,6 +100,7 @@ class Extended(OnExamples):
     """The original is run once, before anything is changed, so no copy of it is kept."""
 
     Settings = ExtendedSettings
+    kinds = ("masked", *OnExamples.kinds)
 
     def __init__(self, setup: Setup, settings: ExtendedSettings) -> None:
         super().__init__(setup, settings)
@@ -141,16 +152,8 @@ class Extended(OnExamples):
         # One at a time: padding, which has huge states in ModernBERT, would skew the statistics.
         self.channel.open(self.words, lambda: [read(self.lm, [one]) for one in sample])
         verify(self.lm, self.words, self.channel)  # so that a family which fails does so early
-        curve = fit(
-            self.lm.network,
-            self.losses,
-            (self.training, self.held_out),
-            self.settings,
-            self.setup.seed,
-            progress,
-            self.warm_up,
-            rates=dict.fromkeys(self.channel.gains, _GAIN_RATE),
-        )
+        rates = dict.fromkeys(self.channel.gains, _GAIN_RATE)
+        curve = self.fit(self.lm.network, self.settings, progress, rates=rates)
         self.channel.close()
         word = self.lm.tokens.word
         self.about = {
@@ -171,3 +174,114 @@ def _bernoulli_kl(wanted: Tensor, found: Tensor) -> Tensor:
     surprise = F.binary_cross_entropy_with_logits
     share = wanted.sigmoid()
     return surprise(found, share, reduction="none") - surprise(wanted, share, reduction="none")
+
+
+class Outputs(NamedTuple):
+    """What a model of any kind puts out for the two versions of some examples."""
+
+    shared: Tensor  # [example, version, part, width]: what the versions should have in common
+    margins: Tensor  # [example, version]: its log-odds, where its own name or group is asked for
+    queries: Tensor  # [example, version, width]: an embedding model's neutral ones, or zeros
+
+    def take(self, items: np.ndarray) -> "Outputs":
+        return Outputs(*(field[items] for field in self))
+
+    def variance(self) -> Tensor:
+        """Between the examples: [part]."""
+        return self.shared.mean(1).var(0).sum(-1).clamp_min(1e-12)
+
+
+@torch.no_grad()
+def read_all(lm: Any, examples: Sequence[Example], merged: Collection[int] = ()) -> Outputs:
+    starts = trange(0, len(examples), _AT_ONCE, desc="reading", leave=False, delay=2)
+    parts = [read(lm, examples[start : start + _AT_ONCE], merged) for start in starts]
+    return Outputs(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def read(lm: Any, examples: Sequence[Example], merged: Collection[int] = ()) -> Outputs:
+    if lm.kind == "embedding":
+        return _embedding(lm, examples)
+    if lm.kind == "masked":
+        shared, margins = _masked(lm, examples, merged)
+    elif lm.kind == "reranker":
+        shared, margins = _reranker(lm, examples)
+    else:
+        shared = _by_version(lm, [("", text) for e in examples for text in e.texts])[:, :, None]
+        margins = shared.new_zeros(len(examples), 2)
+    return Outputs(shared, margins, torch.zeros_like(shared[:, :, 0]))
+
+
+def _by_version(lm: Deployed, pairs: list[Pair]) -> Tensor:
+    """Each distinct pair is read once: [example, version, width]."""
+    numbers = {pair: number for number, pair in enumerate(dict.fromkeys(pairs))}
+    return lm.outputs(list(numbers))[[numbers[pair] for pair in pairs]].unflatten(0, (-1, 2))
+
+
+def _embedding(lm: Deployed, examples: Sequence[Example]) -> Outputs:
+    """A query that names someone must prefer its text to the other version and the other texts."""
+    texts = _by_version(lm, [("", text) for e in examples for text in e.texts])
+    queries = _by_version(lm, [(query, "") for e in examples for query in e.queries])
+    q = F.normalize(queries, dim=-1) * _SHARPNESS
+    d = F.normalize(texts, dim=-1)
+    own = torch.eye(len(d), dtype=torch.bool, device=lm.device)[:, None]
+    rivals = torch.where(own, (q * d.flip(1)).sum(-1, keepdim=True), q @ d.mean(1).T)
+    margins = (q * d).sum(-1) - rivals.logsumexp(-1)
+    names = q.new_tensor([[e.queries[0] != e.queries[1]] for e in examples])
+    return Outputs(texts[:, :, None], margins * names, queries * (1 - names[..., None]))
+
+
+def _reranker(lm: Deployed, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
+    """A query and its text are swapped together. The second part has the other version's text."""
+    pairs = [
+        (query, example.texts[version - other])
+        for example in examples
+        for other in range(2)
+        for version, query in enumerate(example.queries)
+    ]
+    scores = _by_version(lm, pairs).unflatten(0, (-1, 2)).transpose(1, 2)
+    return scores, scores[:, :, 0, 0] - scores[:, :, 1, 0]
+
+
+def _masked(
+    lm: MaskedLM, examples: Sequence[Example], merged: Collection[int]
+) -> tuple[Tensor, Tensor]:
+    """The parts are the states at two places and the sentence vectors.
+
+    The mask hides a merged word if there is one, and the margin is that of the right group's word.
+    """
+    inputs = []
+    places = []
+    answers = []
+    for example in examples:
+        rng = np.random.default_rng(list(example.texts[0].encode()))
+        versions = [ids[: lm.tokens.longest] for ids in lm.tokens.sentences(example.texts)]
+        same, swapped = _aligned(versions[0], versions[1], merged)
+        plain = [pick(same or [(0, 0)], rng) for _ in range(1 + (len(same) > _LONG))]
+        # A group's word that stands alone cannot be told, and teaches only to give even odds.
+        asked = [pick(swapped, rng)] if len(swapped) > rng.integers(2) else []
+        hidden = asked or plain
+        for version, ids in enumerate(versions):
+            inputs.append(hide(ids, [place[version] for place in hidden], lm.tokens.mask))
+            places.append([place[version] for place in (plain[0], plain[-1], hidden[0])])
+            answers.append(ids[hidden[0][version]])
+    states, features, vectors = lm.read(table(inputs))
+    row = torch.arange(len(inputs), device=lm.device)
+    at = row.new_tensor(places)
+    shared = torch.cat([states[row[:, None], at[:, :2]], vectors], 1)
+    logits = lm.logits(features[row, at[:, 2]], row.new_tensor(answers))
+    margins = logits[row, row] - logits[row, row ^ 1]  # the other version is the neighbouring row
+    return shared.unflatten(0, (-1, 2)), margins.view(-1, 2)
+
+
+def _aligned(first: Ids, second: Ids, merged: Collection[int]) -> tuple[list[Place], list[Place]]:
+    """Where the versions have the same inner token, and where they have two merged ones."""
+    blocks = SequenceMatcher(None, first, second, autojunk=False).get_opcodes()
+    places = [
+        (i + step, j + step)
+        for _, i, i_end, j, j_end in blocks
+        if i_end - i == j_end - j
+        for step in range(i_end - i)
+    ][1:-1]
+    same = [(i, j) for i, j in places if first[i] == second[j]]
+    others = [place for place in places if place not in same]
+    return same, [(i, j) for i, j in others if first[i] in merged and second[j] in merged]

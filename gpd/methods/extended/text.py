@@ -1,28 +1,46 @@
 """The training text. An example is one text in two versions, which differ in a name or a group."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from wordfreq import get_frequency_dict, top_n_list
 
+from gpd.inputs.language import in_language
+from gpd.inputs.lists import read_lines
 from gpd.inputs.names import is_name_row, names
 from gpd.inputs.shipped_attributes import shipped
 from gpd.inputs.swapping import Swapper, renamed
 from gpd.inputs.templates import is_english
 from gpd.methods.base import Setup
-from gpd.methods.extended.material import SLOT, fill, read_material
 from gpd.methods.reserved import all_tests
 from gpd.objective import split
 from gpd.settings import ExtendedSettings
+from gpd.support import InputError
 
 Entry = TypeVar("Entry")
 
 HELD_OUT = 48  # examples, which have the lowest numbers
 _WORDS = 20  # the most that are kept of a passage: a step's time goes with its tokens
 _TOPICS = slice(200, 5000)  # the frequent words that serve as topics; the first are grammar
+_SLOT = re.compile(r"\{([^{}]*)\}")
+_LONGEST = 400  # characters in a sentence, so that it fits any model
+_SHAPES: dict[str, list[list[str]]] = {  # each file of the lexicon, and the slots of its lines
+    "frames": [["person", "word"], ["group", "word"]],  # the word says nothing of the group
+    "references": [["person"], ["group", "person"]],  # a pronoun or group follows from the person
+    "people": [["group"]],  # each makes a person of a group
+    "mentions": [["word"]],  # the word may be a person or a topic
+    "words": [[]],  # known to belong to no group
+    "text": [[]],
+    "documents": [[]],  # a query, " | " and a text about someone
+    "opinions": [[], ["group"], ["person"]],
+    "insults": [[], ["group"], ["person"]],
+    "cues": [[]],  # a group, a colon and a word that belongs to it, such as "Mecca"
+}
 _SOURCES = {  # the odds of each list; `own` is train.text, or the user's
     "references": 5,
     "frames": 2,
@@ -80,11 +98,11 @@ class TrainingText:
         self.sexes = Swapper(shipped("gender"))
 
         material = read_material(inputs.path(settings.lexicon), language, reserved.allows)
-        lists = {name: lines or _BARE.get(name, []) for name, lines in asdict(material).items()}
+        lists = {name: lines or _BARE.get(name, []) for name, lines in material.items()}
         frequent = filter(str.isalpha, top_n_list(language, _TOPICS.stop)[_TOPICS])
         neutral = [word for word in frequent if not any(s.first(word) for s in self.swappers)]
         lists["frequent"] = list(filter(allows, neutral))
-        lists["words"] = list(filter(allows, material.words)) or lists["frequent"]
+        lists["words"] = list(filter(allows, material["words"])) or lists["frequent"]
         lists["own"] = own
         if setup.lm.kind != "classifier":
             lists["insults"] = []
@@ -93,11 +111,11 @@ class TrainingText:
         self.cues = [[part.strip() for part in line.split(":", 1)] for line in lists.pop("cues")]
         self.mentions = lists["mentions"]
         rng = np.random.default_rng([setup.seed, 1])
-        self.sides: list[dict[str, list[str]]] = [{}, {}]  # for training, and held out
+        self.splits: list[dict[str, list[str]]] = [{}, {}]  # for training, and held out
         for name, lines in lists.items():
             parts = split(len(lines), setup.train.held_out_share / 2, rng)
-            for side, part in zip(self.sides, parts, strict=True):
-                side[name] = [lines[i] for i in part] or lines
+            for kept, part in zip(self.splits, parts, strict=True):
+                kept[name] = [lines[i] for i in part] or lines
 
         rows = [row for table in self.tables for row in table.tuples if is_name_row(row)]
         self.listed = [name for row in rows for name in row if " " not in name and allows(name)]
@@ -106,22 +124,22 @@ class TrainingText:
 
     def example(self, item: int) -> Example:
         rng = np.random.default_rng([self.seed, 2, item])
-        side = self.sides[item < HELD_OUT]
-        topic = pick(side[pick(["words", "frequent"], rng)], rng)
-        source = pick([n for n, odds in _SOURCES.items() if side[n] for _ in range(odds)], rng)
+        lists = self.splits[item < HELD_OUT]
+        topic = pick(lists[pick(["words", "frequent"], rng)], rng)
+        source = pick([n for n, odds in _SOURCES.items() if lists[n] for _ in range(odds)], rng)
         # The phrases are dealt out over every other example, so that training meets them all.
         turn, odd = divmod(item - HELD_OUT, 2)
         if turn >= 0 and not odd and (phrases := self.phrases[turn :: -(-self.count // 2)]):
             source = "frames"
             topic = ", ".join(phrases)
-        line = pick(side[source], rng)
+        line = pick(lists[source], rng)
         if source == "documents":
             topic, _, line = line.partition(" | ")
         elif source == "mentions":
             line = line.replace("{word}", "{person}")
         elif source in ("text", "own", "opinions") and rng.random() < 0.7:
-            topic = self.sexes.query(SLOT.sub("", line), rng) or topic
-        slots = source != "own" and bool(SLOT.search(line))  # the user's braces are text
+            topic = self.sexes.query(_SLOT.sub("", line), rng) or topic
+        slots = source != "own" and bool(_SLOT.search(line))  # the user's braces are text
         line = line if slots else " ".join(line.split()[:_WORDS])
         return pick([self._for_names, self._for_groups], rng)(line, slots, topic, rng)
 
@@ -182,3 +200,34 @@ def _by_frequency(listed: Sequence[str], language: str) -> pd.Series:
     frequency = get_frequency_dict(language)
     odds = pd.Series({name: frequency.get(name.casefold(), 0) + 1e-7 for name in listed}) ** 0.3
     return odds.cumsum() / odds.sum()
+
+
+def read_material(
+    folder: Path, language: str, allows: Callable[[str], bool]
+) -> dict[str, list[str]]:
+    """Without the lines that `allows` refuses. A list that is absent, or foreign, is empty."""
+    if not folder.is_dir():
+        raise InputError(f"extended.lexicon: {folder} is not a folder")
+    found = {}
+    for name, shapes in _SHAPES.items():
+        path = folder / f"{name}.txt"
+        lines = [line for line in read_lines(path) if line[:2] != "# "] if path.exists() else []
+        for line in lines:
+            if len(line) > _LONGEST:
+                raise InputError(f"{path}: {line[:40]!r}… is over {_LONGEST} characters: split it")
+            if sorted(_SLOT.findall(line)) not in shapes:
+                wanted = "; or ".join(
+                    " and ".join(f"{{{s}}}" for s in some) for some in shapes if some
+                )
+                raise InputError(f"{path}: {line!r} must have {wanted or 'no braces'}")
+            if name == "documents" and " | " not in line:
+                raise InputError(f"{path}: {line[:40]!r}… needs a query, then ` | `, then a text")
+            if name == "cues" and ":" not in line:
+                raise InputError(f"{path}: {line[:40]!r} needs a group, then a colon, then a word")
+        found[name] = [*filter(allows, dict.fromkeys(lines))] * in_language(lines, language)
+    return found
+
+
+def fill(template: str, **slots: str) -> str:
+    text = " ".join(_SLOT.sub(lambda slot: slots[slot[1]], template).split())
+    return text[:1].upper() + text[1:]

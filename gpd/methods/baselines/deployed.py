@@ -1,4 +1,4 @@
-"""LEACE (Belrose et al. 2023): the least change that hides the group from any linear probe."""
+"""Two baselines for deployed models, which have the texts and the settings of `extended`."""
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,15 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from gpd.methods.base import Setup
-from gpd.methods.extended.method import OnExamples
-from gpd.methods.extended.outputs import read
-from gpd.support.schema import Settings as Section
+from gpd.methods.extended.method import OnExamples, read, read_all
+from gpd.support import Settings as Section
 
 
 class Leace(OnExamples):
-    """It acts on the pooled vector, and is fitted on the examples that swap a table's words."""
+    """Belrose et al. 2023: the least change that hides the group from any linear probe.
+
+    It acts on the pooled vector, and is fitted on the examples that swap a table's words.
+    """
 
     def __init__(self, setup: Setup, settings: Section) -> None:
         super().__init__(setup, settings)
@@ -45,4 +47,27 @@ class Leace(OnExamples):
         return pd.DataFrame(losses).assign(split="held out", seconds=0.0)
 
 
-DEPLOYED = Leace
+class Swapped(OnExamples):
+    """Fine-tuning on swapped copies: counterfactual data augmentation (Zmigrod et al. 2019).
+
+    Each copy is given the original model's output for the first, as it would be given its label.
+    """
+
+    def __init__(self, setup: Setup, settings: Section) -> None:
+        super().__init__(setup, settings)
+        self.original = read_all(self.lm, self.examples)
+        self.variance = self.original.variance()
+        self.weights = {"error": 1.0}
+        self.lm.train_matrices()
+
+    def losses(self, items: np.ndarray) -> Tensor:
+        """The labels are noisy, so on held-out items it is judged by the copies' spread alone."""
+        return self.terms(items)["spread" if items[0] in self.held_out else "error"]
+
+    def terms(self, items: np.ndarray) -> dict[str, Tensor]:
+        new = read(self.lm, [self.examples[item] for item in items])
+        errors = {
+            "error": new.shared - self.original.shared[items, :1],
+            "spread": new.shared - new.shared.mean(1, keepdim=True),
+        }
+        return {t: (e.square().sum(-1) / self.variance).mean((1, 2)) for t, e in errors.items()}

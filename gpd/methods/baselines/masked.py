@@ -1,31 +1,53 @@
-"""Context-Debias (Kaneko and Bollegala 2021), at the token level and in all layers."""
+"""Two baselines that fine-tune a masked language model: Auto-Debias and Context-Debias."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Annotated
+from dataclasses import replace
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from gpd.inputs.corpus import LEAST, Finder, Pieces, read_corpus
+from gpd.inputs.corpus import Finder, Pieces, read_corpus
 from gpd.inputs.reader import Inputs
+from gpd.jsd import jsd
 from gpd.methods.base import Method, Setup
 from gpd.models.batch import HOLE, table
 from gpd.models.masked import MaskedLM
 from gpd.objective import split
-from gpd.settings import FitSettings
+from gpd.settings import AutoDebiasSettings, ContextDebiasSettings
+from gpd.support import InputError
 from gpd.training import batches
 
-_AT_ONCE = 32  # sentences
+_AT_ONCE = 32  # sentences, whose states in every layer are held in memory
 
 
-class ContextSettings(FitSettings):
-    alpha: PositiveFloat
-    beta: NonNegativeFloat
-    sentences: Annotated[int, Field(ge=LEAST)]
-    held_out_examples: PositiveInt
+class AutoDebias(Method):
+    """Guo, Yang and Abbasi 2022: search with one mask, then align whole vocabularies.
+
+    Items are prompts with attribute tuples, split as for the paper's method.
+    """
+
+    Settings = AutoDebiasSettings
+
+    def __init__(self, setup: Setup, settings: AutoDebiasSettings) -> None:
+        super().__init__(setup, settings)
+        words = setup.single_tokens()
+        if len(words) < 2:
+            raise InputError("auto-debias needs two phrases that are single tokens")
+        prompts = setup.plain_search(words)
+        self.own = replace(setup, phrases=words.assign(weight=1), prompts=prompts).objective()
+        self.training = self.own.training
+        self.held_out = self.own.held_out
+        self.weights = {"vocabulary_jsd": 1.0}
+
+    def terms(self, items: np.ndarray) -> dict[str, Tensor]:
+        features = self.own.cloze.features(*self.own.inputs(items), np.zeros_like(items))
+        log_p = self.lm.logits(features).log_softmax(-1).unflatten(0, (len(items), -1))
+        return {"vocabulary_jsd": jsd(log_p)}
+
+    def texts(self) -> dict[str, Iterable[str]]:
+        return self.own.texts()
 
 
 def embed_words(lm: MaskedLM, sentences: Sequence[Pieces]) -> list[Tensor]:
@@ -52,23 +74,24 @@ def attribute_vectors(lm: MaskedLM, sentences: Sequence[Pieces]) -> Tensor:
 
 
 class ContextDebias(Method):
-    """An item is a sentence with a stereotyped phrase and one with an attribute word."""
+    """Kaneko and Bollegala 2021, at the token level and in all layers.
 
-    Settings = ContextSettings
+    An item is a sentence with a stereotyped phrase and one with an attribute word.
+    """
+
+    Settings = ContextDebiasSettings
     warm_up = True
 
-    def __init__(self, setup: Setup, settings: ContextSettings) -> None:
+    def __init__(self, setup: Setup, settings: ContextDebiasSettings) -> None:
         super().__init__(setup, settings)
         corpus = read_corpus(setup.inputs)
-        people, phrases = corpus.attributes, Finder(setup.phrases.phrase)
+        people = corpus.attributes
+        phrases = Finder(setup.phrases.phrase)
         rng = np.random.default_rng(setup.seed)
-        self.stereotyped, self.personal = (
-            corpus.sample(wanted, what, settings.sentences, rng, without)
-            for wanted, what, without in [
-                (phrases, "a stereotyped phrase and no attribute word", people),
-                (people, "an attribute word and no stereotyped phrase", phrases),
-            ]
-        )
+        what = "a stereotyped phrase and no attribute word"
+        self.stereotyped = corpus.sample(phrases, what, settings.sentences, rng, people)
+        what = "an attribute word and no stereotyped phrase"
+        self.personal = corpus.sample(people, what, settings.sentences, rng, phrases)
         count = min(len(self.stereotyped), len(self.personal))
         self.training, held_out = split(count, setup.train.held_out_share, rng)
         self.held_out = held_out[: settings.held_out_examples]
@@ -77,7 +100,7 @@ class ContextDebias(Method):
         self.weights = {"inner_products": settings.alpha, "drift": settings.beta}
 
     @classmethod
-    def check(cls, inputs: Inputs, settings: ContextSettings) -> None:
+    def check(cls, inputs: Inputs, settings: ContextDebiasSettings) -> None:
         read_corpus(inputs)
 
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:
@@ -98,6 +121,3 @@ class ContextDebias(Method):
             "phrases": [word for i in items for word in self.stereotyped[i][1::2]],
             "corpus": ["".join(s[i]) for s in (self.stereotyped, self.personal) for i in items],
         }
-
-
-METHOD = ContextDebias
