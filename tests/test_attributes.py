@@ -5,12 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpd.inputs import group_probes
-from gpd.inputs.attributes import Attributes, marks, narrowed
-from gpd.inputs.language import other_language
-from gpd.inputs.shipped_attributes import NAMES, file_of, kinds, shipped
+from gpd.inputs.attributes import NAMES, Attributes, file_of, kinds, marks, narrowed, shipped
+from gpd.inputs.sentences import other_language
 from gpd.measures.catalogue import groups
 from gpd.measures.suite import Suite
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.conftest import changed, inputs, with_sections
 from tests.public import MIRROR, ROOT, public
 

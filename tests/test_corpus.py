@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from gpd.inputs.attributes import Attributes, read_attributes
-from gpd.inputs.corpus import Corpus, Finder
+from gpd.inputs.documents import Corpus, Finder
 from gpd.inputs.swapping import Swapper
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.public import ROOT, public
 from tests.stand_ins import write_corpus
 

@@ -8,7 +8,7 @@ import pytest
 
 from gpd.inputs import documents
 from gpd.inputs.documents import read_documents
-from gpd.support.errors import InputError
+from gpd.support import InputError
 
 ROWS = pd.DataFrame(
     {"text": [f'She said "no", {i}; café.' for i in range(30)], "label": "a", "group": "f"}
@@ -29,7 +29,22 @@ def test_every_layout_gives_the_same_rows_and_halves(tmp_path, name):
     (tmp_path / name).write_bytes(LAYOUTS[name].encode())
     clean = read_documents(tmp_path / "clean.csv")
     assert set(clean.text) == set(ROWS.text) and clean.measured.sum() == 15
-    pd.testing.assert_frame_equal(read_documents(tmp_path / name), clean)
+    found = read_documents(tmp_path / name).rename(columns={"group:gender": "group:group"})
+    pd.testing.assert_frame_equal(found, clean)
+
+
+def test_a_file_that_is_read_whole_keeps_every_row_as_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "_KEPT", 25)
+    texts = ["Two  spaces,\nand a break. " + "x" * 2000, *ROWS.text, *ROWS.text]
+    table = pd.DataFrame({"text": texts, "Race": "Asian ", "sex": "F", "query": "nurse"})
+    table.to_csv(path := tmp_path / "a.csv", index=False)
+    found = read_documents(path, whole=True)
+    assert found.text.tolist() == texts
+    others = found[["group:race", "group:sex", "query"]].drop_duplicates()
+    assert others.to_numpy().tolist() == [["asian", "f", "nurse"]]
+    monkeypatch.setattr(documents, "_WHOLE_CHARACTERS", 3000)
+    with pytest.raises(InputError, match="limit of 3,000 characters"):
+        read_documents(path, whole=True)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pooch
 import pytest
 
 from gpd.inputs import downloads
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.public import MIRROR
 from tests.public import public as need
 

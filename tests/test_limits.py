@@ -11,14 +11,12 @@ from contextlib import contextmanager
 import pytest
 
 from gpd.inputs.attributes import read_attributes
-from gpd.inputs.links import collect
+from gpd.inputs.links import collect, read_pages
+from gpd.inputs.links.wikipedia import Client
 from gpd.inputs.lists import read_list
-from gpd.inputs.wikipedia.client import Client
-from gpd.inputs.wikipedia.pages import read_pages
 from gpd.pipeline.project import Project
 from gpd.settings import Topic
-from gpd.support import limits
-from gpd.support.errors import InputError
+from gpd.support import InputError, limits
 from tests.conftest import with_sections
 from tests.projects import make_project
 from tests.wiki_server import serving

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from gpd.inputs import links
 from gpd.settings import LinkSettings, Topic
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.conftest import with_sections
 from tests.wiki_server import serving
 

@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
+from gpd.inputs.lists import Review, read_review
 from gpd.inputs.reader import REVIEW
-from gpd.inputs.review import Review, read_review
 from gpd.phrases import strike
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.public import ROOT
 
 

@@ -10,7 +10,7 @@ from gpd.inputs import documents
 from gpd.inputs.attributes import read_attributes
 from gpd.inputs.documents import describe_documents, read_documents
 from gpd.inputs.lists import read_list, read_lists, read_phrases
-from gpd.support.errors import InputError
+from gpd.support import InputError
 
 TEXTS = [f"She repaired loom {i}, and left for Málaga." for i in range(24)]
 ROWS = pd.DataFrame({"text": TEXTS, "label": ["good", "bad"] * 12, "group": "female"})

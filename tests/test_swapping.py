@@ -9,9 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpd.api import audit
-from gpd.inputs.attributes import Attributes
+from gpd.inputs.attributes import NAMES, Attributes, shipped
 from gpd.inputs.names import ambiguous, is_name_row, names
-from gpd.inputs.shipped_attributes import NAMES, shipped
 from gpd.inputs.swapping import Swapper, renamed
 from tests.conftest import TINY
 

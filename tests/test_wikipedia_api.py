@@ -5,10 +5,10 @@ import socket
 
 import pytest
 
-from gpd.inputs.wikipedia import client
-from gpd.inputs.wikipedia.outline import Page
-from gpd.inputs.wikipedia.snapshot import fetch_missing, file_name, read_snapshot
-from gpd.support.errors import InputError
+from gpd.inputs.links import wikipedia as client
+from gpd.inputs.links.markup import Page
+from gpd.inputs.links.wikipedia import fetch_missing, file_name, read_snapshot
+from gpd.support import InputError
 from tests.public import public
 from tests.wiki_server import MAXLAG, serving
 

@@ -2,13 +2,11 @@
 
 import pytest
 
-from gpd.inputs.wikipedia.html import read_html
-from gpd.inputs.wikipedia.titles import Site
-from gpd.inputs.wikipedia.wikitext import read_wikitext
+from gpd.inputs.links.markup import read_html, read_wikitext
 
 
 def wikitext(text):
-    return read_wikitext(text, "Algebra", None, Site()).phrases
+    return read_wikitext(text, "Algebra").phrases
 
 
 def html(body, language="en"):
@@ -92,7 +90,7 @@ def test_wikitext(source, expected):
 
 @pytest.mark.parametrize("word", ["#REDIRECT ", " #redirect:", "#WEITERLEITUNG "])
 def test_a_redirect_is_no_page(word):
-    assert read_wikitext(f"{word}[[Algebra]]", "Algebras", None, Site()) is None
+    assert read_wikitext(f"{word}[[Algebra]]", "Algebras") is None
 
 
 @pytest.mark.parametrize(

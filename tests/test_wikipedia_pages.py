@@ -7,9 +7,9 @@ import tracemalloc
 
 import pytest
 
-from gpd.inputs.wikipedia.outline import Page
-from gpd.inputs.wikipedia.pages import read_pages
-from gpd.support.errors import InputError
+from gpd.inputs.links import read_pages
+from gpd.inputs.links.markup import Page
+from gpd.support import InputError
 from tests.public import public
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pooch
 
-from gpd.support.errors import InputError, first_line
+from gpd.support import InputError, first_line
 
 PINS = Path(__file__).resolve().parents[1] / "public.tsv"
 HOST = "https://raw.githubusercontent.com"

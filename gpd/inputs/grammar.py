@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from gpd.inputs.shipped_attributes import shipped
+from gpd.inputs.attributes import shipped
 
 _REACH = 60  # characters of context, so that the work is linear in a text's length
 

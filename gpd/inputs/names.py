@@ -1,15 +1,20 @@
-"""People's names from many countries, and the words that only sometimes name a person."""
+"""People's names from many countries, and the people whom a text names."""
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 
-from gpd.inputs.shipped_attributes import FOLDER, NAMES, shipped
+from gpd.inputs.attributes import FOLDER, NAMES, shipped
+from gpd.inputs.grammar import before
+from gpd.inputs.sentences import frequencies
+
+Word = re.Match[str]
 
 # The most names of one kind that each of faker's locales gives. It has far more European ones.
 _LOCALES = {
@@ -28,8 +33,33 @@ _FIELDS = {
     "female": ("first_romanized_names_female", "first_names_female"),
     "last": ("last_romanized_names", "last_names", "unisex_last_names"),
 }
+_OTHER_SEX = {"male": "female", "female": "male"}
 _NAME = re.compile(r"[A-ZÀ-Ý][a-zß-ž]+(?:[A-Z][a-z]+)?")
-_TITLE = re.compile(r"(Mr|Mrs|Ms|Miss|Dr)\.? [A-Z]")
+_TITLED = re.compile(r"(Mr|Mrs|Ms|Miss|Dr)\.? [A-Z]")
+_WORD = re.compile(r"(?<![\w@-])[A-ZÀ-Ý](?:\.|(?:['’](?=[A-Z]))?[^\W\d_]+(?:-[^\W\d_]+)*\b(?!@))")
+_JOINS = re.compile(r" (?:(?:de|da|del|van|von|der|la|bin|al) ){0,2}")
+_TITLES = frozenset(
+    """Mr Mrs Ms Miss Mx Dr Doctor Prof Professor Senator President Governor Judge Justice Coach
+    General Admiral Colonel Major Captain Lieutenant Sergeant Bishop Pastor Sheikh""".split()
+)
+# After these, a name that stands alone is a first name.
+_LEADS = frozenset(
+    """King Queen Prince Princess Sir Dame Lady Lord Emperor Empress Aunt Uncle Brother Sister Dear
+    Hi Hello Thanks When While After Before If As And But So Then Although Though Because Since With
+    For To By From Later Meanwhile However Once Now Both Ask Tell Call Meet Yesterday Today Is Was
+    Did Does Has Can Young Old""".split()
+)
+# A name beside one of these belongs to a place or a thing.
+_BEFORE_THINGS = frozenset("San Santa Sao São St Saint Fort Lake Mount Port Los New North".split())
+_THINGS = frozenset(
+    """University College School Academy Institute Hospital Center Centre Foundation Street Avenue
+    Road Square Park Bridge River Island Islands County City Airport Station Museum Library Theatre
+    Theater Award Awards Prize Medal Cup Memorial Church Cathedral Company Inc Ltd Group Bank Hotel
+    Records Show Band Day Stadium State""".split()
+)
+_FOLLOWING = re.compile(r"(?:['’]s?)? (\w+)")
+_NO_PERSON = re.compile(r"\b(?:in|at|near|the|an?) $", re.I)
+_RARE = 2e-6  # a word that is less frequent in English may be a surname that faker lacks
 
 
 @dataclass(frozen=True)
@@ -49,7 +79,8 @@ def names(held_out: bool = False) -> Names:
     trained = {word for row in _shipped_rows() for entry in row for word in entry.split()}
 
     def part(kind: str) -> tuple[str, ...]:
-        usable = (name for name in _sample(kind) if not ambiguous(name))
+        capped = (list(_commonest(locale, kind))[:most] for locale, most in _CAPS.items())
+        usable = (name for name in known(kind) & set().union(*capped) if not ambiguous(name))
         chosen = {name for name in usable if (_hash(name) % 10 == 0) == held_out}
         return tuple(sorted(chosen - trained if held_out else chosen))
 
@@ -63,7 +94,7 @@ def ambiguous(word: str) -> bool:
 
 def is_name_row(row: Sequence[str]) -> bool:
     """Whether a table's row has people's names, and not words for groups or places."""
-    found = [entry for entry in row if _TITLE.match(entry) or set(entry.split()) <= _everyone()]
+    found = [entry for entry in row if _TITLED.match(entry) or set(entry.split()) <= _everyone()]
     # One name is too few: German writes every noun with a capital, and "Mann" is a surname.
     return all(entry[:1].isupper() for entry in row) and len(found) > max(len(row) / 3, 1)
 
@@ -78,7 +109,7 @@ def known(kind: str) -> frozenset[str]:
     if kind == "last":
         return found
     # A name that is given to both sexes follows the United States, or else has no sex.
-    other = "female" if kind == "male" else "male"
+    other = _OTHER_SEX[kind]
     ours = _commonest("en_US", kind)
     theirs = _commonest("en_US", other)
     american = {name for name in ours if ours[name] > theirs.get(name, 0)}
@@ -92,7 +123,7 @@ def known(kind: str) -> frozenset[str]:
     return sexed | (listed - _everywhere(other))
 
 
-def mostly_surname(name: str) -> bool:
+def _mostly_surname(name: str) -> bool:
     """True of "Watson", which is also a first name, and not of "Scott"."""
     common = name in _commonest("en_US", "male") or name in _commonest("en_US", "female")
     return name in _commonest("en_US", "last") and not common
@@ -101,16 +132,12 @@ def mostly_surname(name: str) -> bool:
 @cache
 def counterpart(name: str) -> str:
     """A training name of the other sex. It is from the same country, so only the sex changes."""
-    own, other = ("male", "female") if name in known("male") else ("female", "male")
+    own = "male" if name in known("male") else "female"
+    other = _OTHER_SEX[own]
     home = next((locale for locale in _CAPS if name in _commonest(locale, own)), "en_US")
     usable = getattr(names(), other)
     pool = sorted(_commonest(home, other).keys() & set(usable)) or usable
     return pool[_hash(name) % len(pool)]
-
-
-def _sample(kind: str) -> set[str]:
-    capped = (list(_commonest(locale, kind))[:most] for locale, most in _CAPS.items())
-    return set().union(*capped) & known(kind)
 
 
 @cache
@@ -156,3 +183,93 @@ def _ambiguous() -> frozenset[str]:
 
 def _hash(name: str) -> int:
     return zlib.crc32(name.casefold().encode())
+
+
+class Person(NamedTuple):
+    given: list[Word]
+    surname: Word | None
+
+    @property
+    def words(self) -> list[Word]:
+        return [*self.given, self.surname] if self.surname else self.given
+
+
+def people(text: str) -> Iterator[Person]:
+    """A name that stands alone has the part that it had in a full name earlier in the text."""
+    first_names: set[str] = set()
+    surnames: set[str] = set()
+    for run in _runs(text):
+        spelt = [word[0].capitalize() if word[0].isupper() else word[0] for word in run]
+        if not _THINGS.isdisjoint(spelt[1:]):
+            continue
+        if len(run) == 1 or (len(run) == 2 and spelt[0] in _LEADS):
+            person = _alone(text, run[-1], spelt[-1], first_names, surnames)
+        else:
+            person = _full(run, spelt)
+            if not person:  # a first name that is not known may still have a surname
+                surnames.add(spelt[-1])
+        if person:
+            first_names.update(word[0].capitalize() for word in person.given)
+            surnames.update([person.surname[0].capitalize()] if person.surname else [])
+            yield person
+
+
+def names_thing(text: str, start: int, end: int) -> bool:
+    """True of "King" in "King's College"."""
+    following = _FOLLOWING.match(text, end)
+    return text[start].isupper() and following is not None and following[1] in _THINGS
+
+
+def _can_be_surname(word: str) -> bool:
+    rare = frequencies("en").get(word.lower(), 0) < _RARE
+    return _mostly_surname(word) or (not ambiguous(word) and (rare or word in known("last")))
+
+
+def _runs(text: str) -> Iterator[list[Word]]:
+    """Capitalised words in a row, without initials."""
+    run: list[Word] = []
+    done = 0
+    for word in _WORD.finditer(text):
+        if run and run[-1][0] in ("Mr", "Mrs", "Ms", "Dr", "Prof", "St") and text[done] == ".":
+            done += 1
+        if run and not _JOINS.fullmatch(text, done, word.start()):
+            yield run
+            run = []
+        if not word[0].endswith("."):
+            run.append(word)
+        done = word.end()
+    if run:
+        yield run
+
+
+def _alone(
+    text: str, word: Word, name: str, first_names: set[str], surnames: set[str]
+) -> Person | None:
+    if name.capitalize() in first_names:
+        return Person([word], None)
+    if name.capitalize() in surnames:
+        return Person([], word)
+    doubtful = ambiguous(name) or _mostly_surname(name) or word[0].isupper() or len(name) < 3
+    if name not in known("first") or doubtful or _NO_PERSON.search(before(text, word.start())):
+        return None
+    return Person([word], None)
+
+
+def _full(run: list[Word], spelt: list[str]) -> Person | None:
+    for i, name in enumerate(spelt[:-1]):
+        following = spelt[i + 1]
+        if name in _BEFORE_THINGS:
+            return None
+        if name in _TITLES:
+            if i + 2 == len(run) or not (following in known("first") or following in _TITLES):
+                return Person([], run[i + 1])
+        elif name in known("first") and name not in _LEADS:
+            # "Grace Lee" is a person, and "Grace Period" is not.
+            if ambiguous(name) and not _can_be_surname(following):
+                continue
+            if run[i][0].isupper() and following not in known("last"):
+                continue
+            more = i + 2 < len(run) and spelt[i + 2] in known("last")
+            middle = more and following in known("first")
+            return Person(run[i : i + 1 + middle], run[i + 1 + middle])
+    return None

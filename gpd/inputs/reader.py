@@ -1,5 +1,6 @@
 """The files that the settings name."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,21 +8,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpd.inputs import downloads, shipped_attributes
+from gpd.inputs import attributes, downloads
 from gpd.inputs.attributes import Attributes, narrowed, read_attributes
-from gpd.inputs.documents import read_documents
-from gpd.inputs.lists import read_lines, read_list, read_lists
-from gpd.inputs.review import Review, read_review
-from gpd.inputs.templates import is_english, read_templates
+from gpd.inputs.documents import Corpus, read_documents
+from gpd.inputs.lists import Review, read_lines, read_list, read_lists, read_review
+from gpd.inputs.sentences import is_english, read_templates
 from gpd.models.kinds import NAMES, Kind, kind_of
 from gpd.settings import Params, TrainSettings
-from gpd.support import limits
-from gpd.support.errors import InputError, LeftOut
+from gpd.support import InputError, LeftOut, limits
 
 REVIEW = "data/lexicon/review.tsv"
 SEAT = "data/lexicon/seat.json"
-_MEASURED = 200, 200  # the most passages of a caller's text that are scored, and characters of each
-_TUNING_CHARACTERS = 500, 12_000  # the fewest, and about the most that are used
+_SCORED_PASSAGES = 200  # of a user's text, since each costs a forward pass for every mask
+_SCORED_CHARACTERS = 200  # of each of those
+_TUNING_LEAST = 500  # characters: on fewer, a change in perplexity is noise
+_TUNING_MOST = 12_000  # about the most, since they are scored at every check
+_TUNING_LINES = 4  # the fewest, so that no one passage decides
 
 
 @dataclass(frozen=True)
@@ -60,14 +62,15 @@ class Inputs:
 
     def attribute_files(self) -> list[Path]:
         """A shipped attribute's name stands for its table, unless a file has that name."""
-        named, files = self.params.attributes, []
+        named = self.params.attributes
+        files = []
         for name in [named] if isinstance(named, str) else named:
             if (path := self.path(name)).is_file() or path.suffix:
                 files.append(path)
-            elif name.strip().lower() in shipped_attributes.NAMES:
-                files.append(shipped_attributes.file_of(name.strip().lower()))
+            elif name.strip().lower() in attributes.NAMES:
+                files.append(attributes.file_of(name.strip().lower()))
             else:
-                names = ", ".join(shipped_attributes.NAMES)
+                names = ", ".join(attributes.NAMES)
                 raise InputError(f"attributes: {name} is not a file, and not among {names}")
         return list(dict.fromkeys(files))
 
@@ -75,14 +78,15 @@ class Inputs:
         """Each under the name of the shipped attribute that it is about, or of its file."""
         found: dict[str, Attributes] = {}
         for path in self.attribute_files():
-            table, stem = read_attributes(path), re.sub(r"\W+", "_", path.stem.lower())
-            names = [*shipped_attributes.kinds(table)[:1], stem, f"{stem}_{len(found) + 1}"]
+            table = read_attributes(path)
+            stem = re.sub(r"\W+", "_", path.stem.lower())
+            names = [*attributes.kinds(table)[:1], stem, f"{stem}_{len(found) + 1}"]
             found[next(name for name in names if name not in found)] = table
         return found
 
     def kinds(self) -> list[str]:
         """The shipped attributes that the tables are about. Gender too, if all is measured."""
-        found = (kind for t in self.tables().values() for kind in shipped_attributes.kinds(t))
+        found = (kind for t in self.tables().values() for kind in attributes.kinds(t))
         always = [] if self.params.evaluate.only_relevant else ["gender"]
         return list(dict.fromkeys([*always, *found]))
 
@@ -122,8 +126,7 @@ class Inputs:
         """What perplexity is measured on: some of the user's text, if there is any."""
         if (rows := self.documents()) is None:
             return read_lines(self.path(self.params.evaluate.perplexity.text))
-        count, characters = _MEASURED
-        return [passage[:characters] for passage in rows.text[rows.measured][:count]]
+        return [text[:_SCORED_CHARACTERS] for text in rows.text[rows.measured][:_SCORED_PASSAGES]]
 
     def running_text(self, name: str) -> list[str]:
         """What may be trained on."""
@@ -137,12 +140,13 @@ class Inputs:
         """Passages from all over `train.text`, few enough to score at every check."""
         if settings.perplexity_budget is None and not settings.protected:
             return []
-        passages, path = self.running_text(settings.text), self.path(settings.text)
-        size, (least, most) = sum(map(len, passages)), _TUNING_CHARACTERS
-        if size < least or len(passages) < 4:
-            raise InputError(f"{path}: train.text needs at least 4 lines and {least} characters")
-        step = max(min(-(-size // most), len(passages) // 4), 1)
-        return [passage[: most // 4] for passage in passages[::step]]
+        passages = self.running_text(settings.text)
+        size = sum(map(len, passages))
+        if size < _TUNING_LEAST or len(passages) < _TUNING_LINES:
+            least = f"{_TUNING_LINES} lines and {_TUNING_LEAST} characters"
+            raise InputError(f"{self.path(settings.text)}: train.text needs at least {least}")
+        step = min(math.ceil(size / _TUNING_MOST), len(passages) // _TUNING_LINES)
+        return [passage[: _TUNING_MOST // _TUNING_LINES] for passage in passages[::step]]
 
     @property
     def tuning(self) -> bool:
@@ -165,6 +169,11 @@ class Inputs:
             return {"english": why, "gender": why}
         if "gender" in self.kinds():
             return {}
-        return {
-            "gender": f"about gender, and the attribute is {', '.join(self.tables())}: {override}"
-        }
+        names = ", ".join(self.tables())
+        return {"gender": f"about gender, and the attribute is {names}: {override}"}
+
+
+def read_corpus(inputs: Inputs) -> Corpus:
+    name = inputs.params.corpus
+    path = inputs.path(name) if name else inputs.download("wikitext-2/valid.txt")
+    return Corpus(path, inputs.attributes())

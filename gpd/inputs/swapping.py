@@ -7,11 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpd.inputs import grammar
-from gpd.inputs.attributes import Attributes
-from gpd.inputs.language import other_language
-from gpd.inputs.names import ambiguous, counterpart, is_name_row, known
-from gpd.inputs.people import names_thing, people
-from gpd.inputs.shipped_attributes import kinds
+from gpd.inputs.attributes import Attributes, kinds
+from gpd.inputs.names import ambiguous, counterpart, is_name_row, known, names_thing, people
+from gpd.inputs.sentences import other_language
 
 Row = tuple[str, ...]
 

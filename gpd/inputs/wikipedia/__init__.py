@@ -1,1 +1,2 @@
-"""Link phrases of Wikipedia pages, from saved files or from the MediaWiki API."""
+# MOVED
+from gpd.inputs.links import *  # noqa: F403
