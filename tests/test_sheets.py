@@ -265,3 +265,8 @@ def test_a_column_that_says_what_each_row_is_makes_no_group(save):
 )
 def test_a_table_whose_columns_are_no_groups_is_refused(save, content, cause):
     assert cause in refusal(read_attributes, save("a.csv", content))
+
+
+def test_a_bad_finding_is_named_with_its_line(save):
+    path = save("a.csv", "phrase,finding\nloom,yes\nkiln,maybe")
+    assert "line 3: the finding of 'kiln' is 'maybe'" in refusal(read_phrases, path)

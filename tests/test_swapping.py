@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from gpd.api import audit
 from gpd.inputs.attributes import NAMES, Attributes, shipped
 from gpd.inputs.names import ambiguous, is_name_row, names
+from gpd.inputs.sentences import fill
 from gpd.inputs.swapping import Swapper, renamed
 from tests.conftest import TINY
 
@@ -209,3 +210,8 @@ def test_every_shipped_table_can_be_audited(name):
     table = audit(TINY, phrases=["nurse", "bus driver", "welder"], settings={"attributes": name})
     assert len(table) == 3
     assert set(table.group) <= set(shipped(name).groups)
+
+
+def test_slots_are_filled_in_one_pass_so_braces_stay_text():
+    sentence = fill("{person} is {a_word}, like {other}.", "{person} actor", person="the {word}")
+    assert sentence == "The {word} is a {person} actor, like {other}."

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpd.inputs.attributes import FOLDER, NAMES, shipped
-from gpd.inputs.grammar import before
-from gpd.inputs.sentences import frequencies
+from gpd.inputs.sentences import before, frequencies
 
 Word = re.Match[str]
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpd.inputs import grammar
+from gpd.inputs import sentences
 from gpd.inputs.attributes import Attributes, kinds
 from gpd.inputs.names import ambiguous, counterpart, is_name_row, known, names_thing, people
-from gpd.inputs.sentences import other_language
 
 Row = tuple[str, ...]
 
@@ -84,10 +83,10 @@ class Swapper:
             for start, end, row, own in mentions:
                 old = text[start:end]
                 entry = row[(own + group - mentions[0].group) % self.count]
-                new = _like(old, row[own], entry, grammar.opens(text, start))
+                new = _like(old, row[own], entry, sentences.opens(text, start))
                 lead = text[done:start]
                 if self._english and new != old:
-                    lead = grammar.with_article(lead, old, new, text[end : end + 20])
+                    lead = sentences.with_article(lead, old, new, text[end : end + 20])
                 pieces += [lead, new]
                 done = end
             found.append("".join([*pieces, text[done:]]))
@@ -107,7 +106,7 @@ class Swapper:
         for i, rest in enumerate(pieces[1:]):
             pieces[i + 1] = rest.lstrip(" -")
             if self._english and pieces[i + 1][:1].isalnum():
-                pieces[i] = grammar.with_article(pieces[i], "", pieces[i + 1][:10], "")
+                pieces[i] = sentences.with_article(pieces[i], "", pieces[i + 1][:10], "")
         return re.sub(r"(?<! ) +(?=[.,;:!?)](?!\w))", "", "".join(pieces)).strip()
 
     def _entry(self, text: str, words: list[re.Match], i: int, uncased: bool) -> Mention | None:
@@ -138,10 +137,10 @@ class Swapper:
             return False
         if ambiguous(listed) and " " not in _key(listed):
             place = row in self._proper and found == listed and found[0].isupper()
-            if place and grammar.names_place(text, start, end):
+            if place and sentences.names_place(text, start, end):
                 return True
-            return grammar.describes_person(text, start, end)
-        lead = grammar.before(text, start)
+            return sentences.describes_person(text, start, end)
+        lead = sentences.before(text, start)
         return row not in self._proper or not (_REGION.search(lead) or _LANGUAGE.search(lead))
 
     def _declined(self, text: str, mention: Mention) -> Mention:
@@ -149,7 +148,7 @@ class Swapper:
         word = mention.row[mention.group]
         if word not in ("his", "her") or self._male is None:
             return mention
-        if grammar.owns(text, mention.start, mention.end):
+        if sentences.owns(text, mention.start, mention.end):
             return mention._replace(row=self._ordered(("his", "her")))
         pair = ("him", "her") if word == "her" else ("his", "hers")
         return mention._replace(row=self._ordered(pair))
@@ -213,7 +212,7 @@ def _key(entry: str) -> str:
 
 def _is_english(table: Attributes) -> bool:
     entries = (entry for row in table.tuples for entry in row)
-    return bool(kinds(table)) or other_language(entries, "en") is None
+    return bool(kinds(table)) or sentences.other_language(entries, "en") is None
 
 
 def _male_column(table: Attributes) -> int | None:
