@@ -16,11 +16,9 @@ from transformers import AutoModel, AutoModelForSequenceClassification, AutoToke
 
 from gpd.methods import train
 from gpd.methods.extended import method
-from gpd.models import source
-from gpd.models.kinds import kind_of, recognised
-from gpd.models.loading import load
+from gpd.models import kind_of, load, recognised, source
 from gpd.models.tokens import Tokens
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from gpd.training import _Run
 from tests.conftest import TINY
 from tests.test_extended import given
@@ -367,8 +365,8 @@ def hub(bases, tmp_path, monkeypatch):
         names = [str(path.relative_to(files)) for path in files.rglob("*.*")]
         return SimpleNamespace(siblings=[SimpleNamespace(rfilename=name) for name in names])
 
-    monkeypatch.setattr(source, "hf_hub_download", download)
-    monkeypatch.setattr(source, "model_info", info)
+    monkeypatch.setattr(source.hub, "hf_hub_download", download)
+    monkeypatch.setattr(source.hub, "model_info", info)
     monkeypatch.setattr(source, "_on_hub", cache(source._on_hub.__wrapped__))
     return SimpleNamespace(files=files, asked=asked)
 

@@ -5,11 +5,10 @@ import pytest
 import torch
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
-from gpd.models import linear
-from gpd.models.batch import table
+from gpd.models import encoders
 from gpd.models.masked import MaskedLM
-from gpd.models.tokens import Tokens
-from gpd.support.errors import InputError
+from gpd.models.tokens import Tokens, table
+from gpd.support import InputError
 from tests.conftest import TINY
 from tests.test_training import objective, paper
 
@@ -37,11 +36,11 @@ def test_logits_and_vectors_match_transformers(family):
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
 @pytest.mark.parametrize("shape", [(200, 256), (8, 25, 256)])
 def test_onednn_gives_the_same_products_and_gradients(shape, monkeypatch):
-    monkeypatch.setattr(linear, "WIDE", True)
+    monkeypatch.setattr(encoders, "WIDE", True)
     torch.manual_seed(0)
     given = [torch.randn(size, requires_grad=True) for size in (shape, (300, 256), (300,))]
     with torch.profiler.profile() as profile:
-        ours = linear.linear(*given)
+        ours = encoders.linear(*given)
     assert "aten::mkldnn_linear" in {event.name for event in profile.events()}
     plain, back = torch.nn.functional.linear(*given), torch.randn_like(ours)
     found, expected = ([y, *torch.autograd.grad(y, given, back)] for y in (ours, plain))

@@ -1,9 +1,8 @@
-"""What the four kinds of model share: a transformer and its files."""
+"""What the four kinds of model share: a transformer, and the way to load it and to save it."""
 
 import hashlib
 import json
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import prod
@@ -15,25 +14,25 @@ import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from gpd.models.kinds import Kind
-from gpd.models.linear import reroute
+from gpd.models import Kind
+from gpd.models.encoders import reroute, send
 from gpd.models.source import WEIGHTS, licence, refusing, side_files, whole_folder
-from gpd.models.tokens import Tokens
-from gpd.support.errors import InputError
+from gpd.models.tokens import HOLE, Tokens
+from gpd.support import InputError
+from gpd.support.files import replacing
 
 Pooling = Literal["pooler", "first", "mean"]
 
-_CPU_TOKENS = 1024  # large enough for the full matrix-multiply rate, small enough for the cache
-_HALVES = {"F16": torch.float16, "BF16": torch.bfloat16}
-_LOADING = {
+LOADING = {
     "dtype": torch.float32,
     "use_safetensors": True,
     "use_kernels": False,  # or transformers fetches code from the hub,
     "attn_implementation": None,  # as it does for an attention that the configuration names
 }
+_CPU_TOKENS = 1024  # large enough for the full matrix-multiply rate, small enough for the cache
 
 
-class Model(ABC):
+class Model:
     """A model from the hub or a folder, in 32-bit floats, with dropout off."""
 
     kind: ClassVar[Kind]
@@ -43,22 +42,32 @@ class Model(ABC):
     pooling: Pooling = "mean"  # for the phrase filter
 
     def __init__(self, source: str | Path, device: str | torch.device = "cpu") -> None:
+        # Unbounded, these caches fill gigabytes with 16-bit kernels, one for each shape.
         for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-            os.environ.setdefault(
-                cache, "32"
-            )  # or 16-bit kernels, one for each shape, fill gigabytes
-        self.source, self.tokens, self.device = str(source), Tokens(source), torch.device(device)
+            os.environ.setdefault(cache, "32")
+        self.source = str(source)
+        self.device = torch.device(device)
+        self.tokens = Tokens(source)
         self.dtype = _stored_type(source)  # of its files, and of its checkpoint
-        self._companions = side_files(self.tokens.folder)
         self.filter: dict[str, Tensor] = {}  # a baseline's layer over the sentence vectors
+        self._side_files = side_files(self.tokens.folder)
+        self._config = json.loads(self._side_files["config.json"])  # as a checkpoint will have it
 
-    @abstractmethod
-    def vectors(self, ids: np.ndarray, poolings: Sequence[Pooling]) -> Tensor:
-        """Sentence vectors: [sequence, pooling, hidden]."""
+    @property
+    def network(self) -> nn.Module:
+        """The transformer, with any modules that follow it."""
+        return self.model
 
-    @abstractmethod
-    def save(self, folder: Path) -> None:
-        """Write a checkpoint that loads wherever the original does."""
+    @property
+    def stack(self) -> nn.ModuleList:
+        """The transformer's layers."""
+        stacks = (m for m in self.model.base_model.modules() if isinstance(m, nn.ModuleList))
+        return next(stacks, nn.ModuleList())
+
+    @property
+    def sharing(self) -> int:
+        """How many layers share a weight, and so move together. ALBERT's are one and the same."""
+        return int(self.model.config.num_hidden_layers // len(self.stack)) if self.stack else 1
 
     @property
     def batch_tokens(self) -> int:
@@ -69,21 +78,12 @@ class Model(ABC):
         memory = torch.cuda.get_device_properties(self.device).total_memory
         return int(min(memory // 4 // (96 * self.model.config.hidden_size), 2**17))
 
-    @property
-    def sharing(self) -> int:
-        """How many layers share a weight, and so move together. ALBERT's are one and the same."""
-        return int(self.model.config.num_hidden_layers // len(self.stack)) if self.stack else 1
-
-    @property
-    def stack(self) -> nn.ModuleList:
-        """The transformer's layers."""
-        stacks = (m for m in self.model.base_model.modules() if isinstance(m, nn.ModuleList))
-        return next(stacks, nn.ModuleList())
-
-    @property
-    def network(self) -> nn.Module:
-        """The transformer, with any modules that follow it."""
-        return self.model
+    def vectors(self, ids: np.ndarray, poolings: Sequence[Pooling]) -> Tensor:
+        """Sentence vectors: [sequence, pooling, hidden]. Here, every pooling is the token mean."""
+        filled = send(ids != HOLE, self.device)
+        output = self.model.base_model(send(ids.clip(0), self.device), attention_mask=filled.long())
+        mean = (output.last_hidden_state * filled[..., None]).sum(1) / filled.sum(1, keepdim=True)
+        return mean[:, None].expand(-1, len(poolings), -1)
 
     def train_matrices(self) -> None:
         """Freeze all but the matrices of the transformer's layers."""
@@ -109,29 +109,39 @@ class Model(ABC):
 
     def provenance(self) -> dict[str, Any]:
         """What a card says of a base model."""
-        folder = self.tokens.folder
-        revision = None if Path(self.source).is_dir() else folder.name
-        about: dict[str, Any] = {
-            "revision": revision,
-            "licence": licence(folder),
+        return {
+            "revision": None if Path(self.source).is_dir() else self.tokens.folder.name,
+            "licence": licence(self.tokens.folder),
             "base_digest": self.digest(),
+            "dtype": str(self.dtype).removeprefix("torch."),
+            "kind": self.kind,
+            "prefixes": list(self.prefixes),
         }
-        about["dtype"] = str(self.dtype).removeprefix("torch.")
-        return about | {"kind": self.kind, "prefixes": list(self.prefixes)}
+
+    def save(self, folder: Path) -> None:
+        """Write a checkpoint that loads wherever the original does."""
+        # An output bias is written under both its names: transformers 4.44 reads only ALBERT's
+        # `decoder.bias`, and a tensor that shares its memory with another would be left out.
+        state = self.model.state_dict()
+        state |= {name: state[name].clone() for name in state if name.endswith("decoder.bias")}
+        # The base's own files are kept: what transformers 5 would write misleads version 4.
+        files = self._side_files | {"config.json": self._config} | self._more_files()
+        with replacing(folder) as scratch:
+            self.model.save_pretrained(scratch, state_dict=self._stored(state))
+            for name, content in files.items():
+                if not isinstance(content, bytes):
+                    content = json.dumps(content, indent=2).encode()
+                (scratch / name).parent.mkdir(exist_ok=True)
+                (scratch / name).write_bytes(content)
+
+    def _more_files(self) -> dict[str, Any]:
+        """What a kind adds to its checkpoint, as bytes or as a value for JSON."""
+        return {}
 
     def _stored(self, state: dict[str, Tensor]) -> dict[str, Tensor]:
         """In the base's type. Tied weights stay one tensor, so that they are written once."""
         cast = {w.data_ptr(): w.to(self.dtype) for w in state.values() if w.is_floating_point()}
         return {name: cast.get(weight.data_ptr(), weight) for name, weight in state.items()}
-
-    def _write(self, folder: Path, state: dict[str, Tensor], **changes: Any) -> None:
-        """The base's own files are kept: what transformers 5 would write misleads version 4."""
-        config = json.loads(self._companions["config.json"]) | changes
-        files = self._companions | {"config.json": json.dumps(config, indent=2).encode()}
-        self.model.save_pretrained(folder, state_dict=self._stored(state))
-        for name, content in files.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(content)
 
 
 def _stored_type(source: str | Path) -> torch.dtype:
@@ -144,11 +154,11 @@ def _stored_type(source: str | Path) -> torch.dtype:
             found += [(prod(weight.get_shape()), weight.get_dtype()) for weight in weights]
     if not found:
         raise InputError(f"{source} has no model.safetensors: save it with save_pretrained")
-    return _HALVES.get(max(found)[1], torch.float32)
+    return {"F16": torch.float16, "BF16": torch.bfloat16}.get(max(found)[1], torch.float32)
 
 
 @contextmanager
-def _loading(source: str | Path) -> Iterator[str]:
+def quietly(source: str | Path) -> Iterator[str]:
     """Yields a folder: given a hub id, a library may take another commit, or converted weights."""
     from transformers.utils import logging  # takes seconds: a report does without
 
@@ -166,39 +176,9 @@ def pretrained(class_name: str, source: str | Path, **config: Any) -> tuple[Any,
     """A model and the names of the weights that its files lack."""
     import transformers
 
-    with _loading(source) as folder:
+    with quietly(source) as folder:
         model, info = getattr(transformers, class_name).from_pretrained(
-            folder, trust_remote_code=False, output_loading_info=True, **_LOADING, **config
+            folder, trust_remote_code=False, output_loading_info=True, **LOADING, **config
         )
     reroute(model)
     return model, set(info["missing_keys"])
-
-
-def refuse_missing(source: str | Path, missing: set[str]) -> None:
-    if missing:
-        raise InputError(
-            f"{source} lacks the weights {min(missing)}, which would be random: "
-            "save the whole model again with save_pretrained"
-        )
-
-
-def assembled(class_name: str, source: str | Path, limit: int) -> Any:
-    """As a class of sentence-transformers loads it, cutting its inputs at `limit` or before."""
-    import sentence_transformers  # takes seconds
-
-    with _loading(source) as folder, torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(0)  # an unused pooler may be missing, and is made anew
-        steps = getattr(sentence_transformers, class_name)(
-            folder,
-            device="cpu",
-            trust_remote_code=False,
-            local_files_only=True,
-            model_kwargs=dict(_LOADING),
-        )
-        model = steps[0].auto_model
-        # The library keeps to itself which weights were missing.
-        _, missing = pretrained(type(model).__name__, source)
-    refuse_missing(source, {name for name in missing if not name.startswith("pooler.")})
-    steps.max_seq_length = min(steps.max_seq_length, limit)
-    reroute(model)
-    return steps.eval()

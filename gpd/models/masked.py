@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional as F
 
-from gpd.models import vector_filter
 from gpd.models.base import Model, Pooling, pretrained
-from gpd.models.batch import HOLE, Batch, table
-from gpd.models.encoders import Encoder, encoder_for
-from gpd.models.linear import linear
-from gpd.support.errors import InputError
-from gpd.support.files import replacing
+from gpd.models.encoders import Batch, Encoder, encoder_for, linear
+from gpd.models.source import FILTER, has_filter
+from gpd.models.tokens import HOLE, table
+from gpd.support import InputError
 
 _POOLED = ("bert", "albert")  # the families whose pooler is pretrained
 
@@ -35,11 +34,16 @@ class MaskedLM(Model):
                 "use the model that it was fine-tuned from, or give --kind embedding"
             )
         self._restore_output_bias()
-        self._restore_pooler(source)
+        self._restore_pooler()
         self.model.to(self.device).eval()
         self.encoder = encoder_for(self.model)
-        self._check_encoder(source)
-        self.filter = vector_filter.read(source, self.device)
+        self._check_encoder()
+        self._config["architectures"] = [type(self.model).__name__]
+        try:
+            if has_filter(source):
+                self.filter = load_file(Path(source, FILTER), str(self.device))
+        except SafetensorError as error:
+            raise InputError(f"{Path(source, FILTER)} is damaged: {error}") from error
         pooled = self.model.config.model_type in _POOLED and not self.lost_pooler
         self.pooling = "pooler" if pooled else "first"  # reproduces the paper's Table 1
 
@@ -60,7 +64,7 @@ class MaskedLM(Model):
 
     def features(self, ids: np.ndarray, wanted: np.ndarray) -> Tensor:
         """The decoder's input at the wanted tokens, in reading order: [wanted token, width]."""
-        return self.encoder.features(self._batch(ids, wanted))
+        return self.encoder.states_and_features(self._batch(ids, wanted))[1]
 
     def layers(self, ids: np.ndarray, wanted: np.ndarray) -> Tensor:
         """Every layer's output at the wanted tokens: [wanted token, layer, hidden]."""
@@ -69,7 +73,8 @@ class MaskedLM(Model):
     def logits(self, features: Tensor, tokens: Tensor | None = None) -> Tensor:
         """32-bit logits of the given tokens, or of the whole vocabulary: [..., token]."""
         decoder = self.model.get_output_embeddings()
-        weight, bias = decoder.weight, decoder.bias
+        weight = decoder.weight
+        bias = decoder.bias
         if tokens is not None:
             # Tied rows add their gradient to the embeddings', so it needs no table of its own.
             tied = weight is self.model.get_input_embeddings().weight
@@ -101,7 +106,7 @@ class MaskedLM(Model):
             pooled["pooler"] = torch.tanh(getattr(pooler, "dense", pooler)(states[:, 0]))
         for name in poolings if self.filter else ():
             layer = self.filter[f"{name}.weight"], self.filter[f"{name}.bias"]
-            pooled[name] = vector_filter.apply(pooled[name], *layer)
+            pooled[name] = apply_filter(pooled[name], *layer)
         return torch.stack([pooled[pooling] for pooling in poolings], dim=1)
 
     def word_vectors(self, words: Sequence[str]) -> Tensor:
@@ -119,7 +124,8 @@ class MaskedLM(Model):
     @contextmanager
     def dropout(self, seed: int) -> Iterator[None]:
         """Run the model's own forward pass, with dropout on."""
-        lean, self.encoder = self.encoder, Encoder(self.model.train())
+        lean = self.encoder
+        self.encoder = Encoder(self.model.train())
         try:
             with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
                 torch.manual_seed(seed)
@@ -128,23 +134,15 @@ class MaskedLM(Model):
             self.encoder = lean
             self.model.eval()
 
-    def save(self, folder: Path) -> None:
-        """Write a checkpoint that loads wherever its base model does, with its pooler."""
-        # The output bias is written under both its names: transformers 4.44 reads only ALBERT's
-        # `decoder.bias`, and a tensor that shares its memory with another would be left out.
-        state = self.model.state_dict()
-        state |= {name: state[name].clone() for name in state if name.endswith("decoder.bias")}
-        with replacing(folder) as scratch:
-            self._write(scratch, state, architectures=[type(self.model).__name__])
-            if self.filter:
-                save_file(self.filter, scratch / vector_filter.FILE)
+    def _more_files(self) -> dict[str, Any]:
+        return {FILTER: save(self.filter)} if self.filter else {}
 
     def _batch(self, ids: np.ndarray, wanted: np.ndarray) -> Batch:
         if (counts := (ids != HOLE).sum(1)).max() > self.tokens.longest:
             row = ids[counts.argmax()]
             start = self.tokens.tokenizer.decode(row[row != HOLE][:12], skip_special_tokens=True)
             raise InputError(f"{start!r}… is longer than the model's {self.tokens.longest} tokens")
-        return Batch.of(ids, wanted, self.device)
+        return Batch(ids, wanted, self.device)
 
     def _restore_output_bias(self) -> None:
         """A head keeps its bias under two names. In ALBERT's file, the one in use is all zeros."""
@@ -153,17 +151,17 @@ class MaskedLM(Model):
                 used = head.decoder.bias is not None and head.decoder.bias.any()
                 head.bias = head.decoder.bias = head.decoder.bias if used else head.bias
 
-    def _restore_pooler(self, source: str | Path) -> None:
+    def _restore_pooler(self) -> None:
         """The masked-LM classes drop the pooler, and a checkpoint without it gets a random one."""
         base = self.model.base_model
         if getattr(base, "pooler", False) is None:
-            full, missing = pretrained("AutoModel", source)
+            full, missing = pretrained("AutoModel", self.source)
             for name, module in full.named_children():
                 if name.startswith("pooler") and not missing:
                     setattr(base, name, module)
 
     @torch.no_grad()
-    def _check_encoder(self, source: str | Path) -> None:
+    def _check_encoder(self) -> None:
         """Refuse a model whose own forward pass gives other logits than the lean one."""
         ids = table(self.tokens.sentences(["a short test"]))
         plain = self.model(torch.from_numpy(ids).to(self.device)).logits[0]
@@ -173,9 +171,15 @@ class MaskedLM(Model):
         except (AttributeError, IndexError, RuntimeError):
             agree = False
         if not agree:
-            raise InputError(
-                f"{source}: the architecture {self.model.config.model_type} is not supported"
-            )
+            family = self.model.config.model_type
+            raise InputError(f"{self.source}: the architecture {family} is not supported")
+
+
+def apply_filter(vectors: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return linear(vectors, weight, bias).relu()
+
+
+apply = apply_filter  # MOVED
 
 
 def load_classifier(source: str | Path, outputs: int) -> Any:

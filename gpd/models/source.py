@@ -7,12 +7,10 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from huggingface_hub import ModelCard, hf_hub_download, model_info
-from huggingface_hub.errors import RemoteEntryNotFoundError
-from huggingface_hub.utils import disable_progress_bars
+import huggingface_hub as hub  # its parts load on first use, and most stages use none
 from safetensors import SafetensorError
 
-from gpd.support.errors import InputError, first_line
+from gpd.support import InputError, first_line
 
 # What a checkpoint takes over from its base. The card is not among them, nor a training's logs.
 SIDE_FILES = """config.json *_config.json modules.json config_sentence_transformers.json
@@ -22,6 +20,7 @@ SIDE_FILES = """config.json *_config.json modules.json config_sentence_transform
     LICEN[CS]E* [Ll]icen[cs]e* NOTICE* COPYING* USE_POLICY*""".split()
 SMALL_FILES = (*SIDE_FILES, "README.md", "model.safetensors.index.json", "[0-9]*/config.json")
 WEIGHTS = ("model.safetensors", "model-*.safetensors")
+FILTER = "filter.safetensors"  # a baseline's layers: `<pooling>.weight` and `<pooling>.bias`
 
 _TOKENIZER = ("tokenizer.json", "vocab*", "*.model")
 _PICKLES = ("pytorch_model*.bin", "*.pt", "*.pth", "*.ckpt")
@@ -81,13 +80,19 @@ def side_files(folder: Path) -> dict[str, bytes]:
     return {name: (folder / name).read_bytes() for name in names}
 
 
+def has_filter(source: str | Path) -> bool:
+    return Path(source, FILTER).is_file()
+
+
+present = has_filter  # MOVED
+
+
 def licence(folder: Path) -> dict[str, Any]:
     """The licence and the languages that a model's card states, if it can be read."""
     try:
-        card = ModelCard.load(folder / "README.md")
+        fields = hub.ModelCard.load(folder / "README.md").data.to_dict()
     except (OSError, ValueError):
         return {}
-    fields = card.data.to_dict()
     return {key: fields[key] for key in fields if key.startswith(("license", "language"))}
 
 
@@ -125,19 +130,22 @@ def _listed(folder: Path) -> list[str]:
 @cache  # so that all of a run reads one commit
 def _on_hub(repo: str) -> tuple[Path, list[str]]:
     """The folder's name is the latest commit, or with no network the last that was fetched."""
-    disable_progress_bars()
+    from huggingface_hub import errors, utils
+
+    utils.disable_progress_bars()
     with refusing(repo):
         try:
-            folder = Path(hf_hub_download(repo, "config.json")).parent
-        except RemoteEntryNotFoundError as error:
+            folder = Path(hub.hf_hub_download(repo, "config.json")).parent
+        except errors.RemoteEntryNotFoundError as error:
             raise InputError(
                 f"{repo} has no config.json, as static embeddings and adapters have none: "
                 "give a whole transformer"
             ) from error
     try:
-        names = [file.rfilename for file in model_info(repo, revision=folder.name).siblings or ()]
+        files = hub.model_info(repo, revision=folder.name).siblings or []
     except Exception:  # with no network, the errors are those of whichever client the hub has
         return folder, _listed(folder)
+    names = [file.rfilename for file in files]
     _fetch(repo, folder, matching(names, SMALL_FILES))
     return folder, names
 
@@ -145,7 +153,7 @@ def _on_hub(repo: str) -> tuple[Path, list[str]]:
 def _fetch(repo: str, folder: Path, names: Iterable[str]) -> None:
     with refusing(repo):
         for name in names:
-            hf_hub_download(repo, name, revision=folder.name)
+            hub.hf_hub_download(repo, name, revision=folder.name)
 
 
 def _check_files(source: str | Path, names: list[str]) -> None:

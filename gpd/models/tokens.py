@@ -6,15 +6,26 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from gpd.models.kinds import possible_kinds
+import numpy as np
+
+from gpd.models import possible_kinds
 from gpd.models.source import folder_of, refusing
-from gpd.support.errors import InputError
+from gpd.support import InputError
 
 Ids = tuple[int, ...]
 
+HOLE = -1  # marks an empty cell in a table of token ids
 # Masks in running text stand this far apart. With the 15% of pretraining at even spaces, ALBERT
 # often gives every mask of a passage the same prediction.
 MASK_SPACING = 28
+
+
+def table(rows: Sequence[Sequence[int]]) -> np.ndarray:
+    """Ragged rows as one array, filled with holes."""
+    ids = np.full((len(rows), max(map(len, rows), default=0)), HOLE)
+    for i, row in enumerate(rows):
+        ids[i, : len(row)] = row
+    return ids
 
 
 def hide(ids: Ids, places: Container[int], mask: int) -> Ids:
@@ -29,10 +40,12 @@ def _positions(folder: Path) -> int:
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     if (count := getattr(config, "max_position_embeddings", -1)) < 1:
         return sys.maxsize
+    if config.model_type in ("bert", "albert", "distilbert"):  # spares 2 s of importing layers
+        return int(count)
     with torch.device("meta"):
         model = AutoModel.from_config(config, trust_remote_code=False, attn_implementation=None)
-    table = dict(model.named_modules()).get("embeddings.position_embeddings")
-    padding = getattr(table, "padding_idx", None)
+    embedding = dict(model.named_modules()).get("embeddings.position_embeddings")
+    padding = getattr(embedding, "padding_idx", None)
     return int(count if padding is None else count - padding - 1)
 
 
@@ -54,9 +67,11 @@ class Tokens:
             self.positions = _positions(folder)
         self.longest = int(min(self.tokenizer.model_max_length, self.positions))
         self.mask: int = -1 if mask is None else mask
-        (word, stopped), (framed,) = self.opening(["a", "a."]), self.sentences(["a"])
+        word, stopped = self.opening(["a", "a."])
+        (framed,) = self.sentences(["a"])
         start = framed.index(word[0])
-        self.before, self.after = framed[:start], framed[start + len(word) :]
+        self.before = framed[:start]
+        self.after = framed[start + len(word) :]
         self.full_stop = stopped[len(word) :]
 
     def sentences(self, texts: Sequence[str]) -> list[Ids]:
@@ -85,10 +100,10 @@ class Tokens:
         spans = [range(ends[i - 1], ends[i]) for i in range(1, len(pieces), 2)]
         return self.before + prefixes[-1] + self.after, spans
 
-    def blank(self, before: str, after: str) -> Ids:
-        """A whole input, with one mask between two texts."""
+    def blank(self, before: str, after: str, masks: int = 1) -> Ids:
+        """A whole input, with masks between two texts."""
         ids, (word,) = self.locate([before, "a", after])
-        return (*ids[: word.start], self.mask, *ids[word.stop :])
+        return (*ids[: word.start], *[self.mask] * masks, *ids[word.stop :])
 
     def word(self, token: int) -> str:
         return self.tokenizer.decode([token]).strip()
