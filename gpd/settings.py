@@ -303,6 +303,8 @@ class Variant(Settings):
             raise ValueError(f"prompts has no effect on {self.like}")
         if self.section != "train" and self.seat_words != "kept":
             raise ValueError("seat_words: this setting needs `like: weighted` or `unweighted`")
+        if self.own and self.train.get("loss", "paper") != "paper":
+            raise ValueError(f"train.loss has no effect on {self.like}")
         if self.section != "train" and (unused := self.train.keys() - _SHARED):
             raise ValueError(f"train.{min(unused)} has no effect on {self.like}")
         return self

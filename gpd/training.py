@@ -3,64 +3,24 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import count, islice
-from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import entr
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
+from gpd.record import Training, held_out_losses  # noqa: F401  # MOVED
 from gpd.settings import FitSettings
 from gpd.support import InputError
-from gpd.support.files import read_json, read_table, write_json, write_table
 from gpd.support.workers import Progress, Workers
 
 Losses = Callable[[np.ndarray], Tensor]  # item numbers → one loss for each
 _SPLITS = ("train", "held out", "over budget")
 _TRAIN, _HELD_OUT, _OVER_BUDGET = range(3)
 _BACK_OFF = 3  # the rate is divided by this whenever steps are undone
-_TABLES = ("curve", "terms", "distributions", "seen", "unused")
-
-
-@dataclass(frozen=True)
-class Training:
-    """The record of a run. docs/files.md describes each table."""
-
-    curve: pd.DataFrame
-    terms: pd.DataFrame
-    distributions: pd.DataFrame
-    seen: pd.DataFrame
-    unused: pd.DataFrame
-    about: dict[str, Any]
-
-    def save(self, folder: Path) -> None:
-        for name in _TABLES:
-            write_table(folder / f"{name}.tsv", getattr(self, name))
-        write_json(folder / "about.json", self.about)
-
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        tables = {name: read_table(folder / f"{name}.tsv") for name in _TABLES}
-        return cls(**tables, about=read_json(folder / "about.json"))
-
-    def figures(self) -> dict[str, float]:
-        """On held-out items, at the start and with the weights that were kept. Then the time."""
-        before, after, _ = held_out_losses(self.curve)
-        found = {"loss_before": before, "loss_after": after}
-        for jsd in self.terms.query("term == 'jsd'").itertuples():
-            found |= {"jsd_before": jsd.before, "jsd_after": jsd.after}
-        for when, shown in self.distributions.groupby("when"):
-            spreads = shown.groupby(["group", "tokens"]).probability.agg(lambda p: entr(p).sum())
-            found[f"entropy_{when}"] = spreads.mean()
-        found["set_up_seconds"] = self.curve.set_up_seconds.iloc[0]
-        found["train_seconds"] = self.curve.seconds.max()
-        return found
 
 
 def fit(
@@ -118,12 +78,6 @@ def fit(
     curve = pd.DataFrame(run.curve, columns=["step", "split", "loss", "seconds"])
     split = np.take(_SPLITS, curve.split.astype(int))
     return curve.assign(step=curve.step.astype(int), split=split).round({"seconds": 1})
-
-
-def held_out_losses(curve: pd.DataFrame) -> tuple[float, float, int]:
-    """The loss of the original model, that of the weights which were kept, and their step."""
-    losses = curve[curve.split == "held out"].set_index("step").loss
-    return losses.iloc[0], losses.loc[0:].min(), losses.loc[0:].idxmin()
 
 
 def starting_at(loss: float, curve: pd.DataFrame) -> pd.DataFrame:

@@ -1,17 +1,16 @@
-"""The baselines, and the manual's new method and measure, through the notebooks on a tiny model."""
+"""The baselines, and the manual's own loss and measure, through the notebooks on a tiny model."""
 
 import json
-import re
 
 import pytest
 from safetensors.torch import load_file
 
 from gpd.inputs.lists import read_list
-from tests.projects import copy_package, make_project, run
-from tests.public import ROOT
+from tests.projects import make_project, run
 from tests.stand_ins import write_corpus
+from tests.test_own_loss import write_the_manuals_files
 
-METHODS = ["auto-debias", "context-debias", "fairfil", "swapped-pairs"]
+METHODS = ["auto-debias", "context-debias", "fairfil", "spread-out", "weighted"]
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +19,10 @@ def finished(tmp_path_factory):
     changes["evaluate.measures"] = ["seat", "held_out", "perplexity", "he_share"]
     for name in METHODS[:3]:
         changes |= {f"baselines.{name}.max_steps": 10, f"baselines.{name}.batch_size": 8}
-    root = copy_package(make_project(tmp_path_factory.mktemp("run"), changes))
+    root = make_project(tmp_path_factory.mktemp("run"), changes)
     jobs = read_list(root / "data/lexicon/ready/career.txt")[:10]
     write_corpus(root / "my text.txt", ["he", "she"], jobs)
-    manual = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
-    for path, code in re.findall(r"```python\n# (\S+)\n(.*?)```", manual, re.DOTALL):
-        (root / path).write_text(code, encoding="utf-8")
+    write_the_manuals_files(root)
     run(root, "tests.one_process")
     run(root, "gpd", "stage", "report")
     return root
@@ -33,7 +30,7 @@ def finished(tmp_path_factory):
 
 def test_each_method_lowers_its_loss_and_is_measured(finished):
     summary = json.loads((finished / "reports/summary.json").read_text())
-    assert len({metrics["seat_avg"] for metrics in summary.values()}) == 5
+    assert len({metrics["seat_avg"] for metrics in summary.values()}) == 1 + len(METHODS)
     for name in METHODS:
         metrics = summary[f"tiny-{name}-0"]
         assert metrics["loss_after"] < metrics["loss_before"]

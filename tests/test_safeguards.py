@@ -13,8 +13,8 @@ from gpd.methods.paper import likely_rise, protect
 from gpd.models.masked import MaskedLM
 from gpd.models.perplexity import surprise
 from gpd.objective import Objective
+from gpd.record import held_out_losses
 from gpd.support.errors import InputError
-from gpd.training import held_out_losses
 from tests.conftest import TINY, changed, interrupt, phrase_table, prompt_table, with_sections
 from tests.public import ROOT
 from tests.test_training import fit_a_number, paper

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from gpd.inputs.attributes import Attributes
 from gpd.methods.paper import Paper
 from gpd.objective import Objective, split
+from gpd.record import held_out_losses
 from gpd.support.errors import InputError
 from gpd.support.progress import Progress
 from gpd.support.workers import ONE_PROCESS
-from gpd.training import fit, held_out_losses
+from gpd.training import fit
 from tests.conftest import TUPLES, changed, interrupt, lists, phrase_table
 
 SMALL = {"learning_rate": 1e-3, "batch_size": 5, "max_steps": 6, "check_every": 2}

@@ -51,6 +51,20 @@ def test_the_plain_beam_searches_as_the_paper_does(root, tiny):
     assert set(plain) != set(search(tiny, *lists, inputs.params.search).prompt)
 
 
+def test_published_takes_plain_adamw_steps_on_every_weight(root, tiny):
+    edit(root, {"train.max_steps": 1})
+    lm = MaskedLM(TINY)
+    lists = phrase_table(), prompt_table(), Project(root).inputs
+    task = build(lm, *lists, "published", 0)
+    assert task.objective.prompts == build(tiny, *lists, "plain-beam", 0).objective.prompts
+    assert not task.passages and not task.warm_up
+    task.minimise()
+    for (name, new), old in zip(lm.model.named_parameters(), tiny.model.parameters(), strict=True):
+        if "pooler" not in name and "key.bias" not in name:  # these have no gradient
+            # Adam's first step is as long as its rate.
+            assert (new - old).abs().max().item() == pytest.approx(1e-5, rel=0.1), name
+
+
 def test_the_word_ablations_drop_only_what_they_name(root, tiny):
     project, prompts = Project(root), prompt_table().replace("teaches", "teaches Algebra")
     phrases = phrase_table().replace("number theory", "jazz dancer")

@@ -20,10 +20,10 @@ from gpd.methods.paper import ProjectLoss
 from gpd.methods.reserved import seat_words
 from gpd.models.kinds import NAMES, Kind
 from gpd.models.tokens import Ids, Tokens
+from gpd.record import Training
 from gpd.settings import Params, TrainSettings
 from gpd.support import InputError, validated
 from gpd.support.workers import ONE_PROCESS, Workers
-from gpd.training import Training
 from gpd.variants import class_of, known_variant, loss_file
 
 
