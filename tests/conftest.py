@@ -20,6 +20,7 @@ from tests.public import ROOT
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
+SHIPPED = read_params(ROOT / "params.yaml")  # read once: never change it
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 DISTILBERT, ALBERT = "distilbert/distilbert-base-uncased", "albert/albert-base-v2"
 
@@ -50,12 +51,12 @@ def pytest_collection_modifyitems(items):
 
 def changed(section, **changes):
     """A section of the shipped settings, with some of them changed."""
-    base = getattr(read_params(ROOT / "params.yaml"), section)
+    base = getattr(SHIPPED, section)
     return type(base)(**base.model_dump() | changes)
 
 
 def with_sections(root=ROOT, **sections):
-    return Inputs(read_params(ROOT / "params.yaml").model_copy(update=sections), root)
+    return Inputs(SHIPPED.model_copy(update=sections, deep=True), root)
 
 
 def inputs(mirror=None, **changes):

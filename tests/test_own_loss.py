@@ -75,9 +75,8 @@ def test_it_inherits_train_and_can_be_derived_from(root, tiny):
 def test_an_edit_reaches_its_own_variant_and_its_saved_progress(root, tiny):
     inputs = Project(root).inputs
     file = root / "methods/mine.py"
-    assert [n for n in ("mine", "spread-out", "weighted") if file in reads(inputs, n).files] == [
-        "mine"
-    ]
+    for name in ("mine", "spread-out", "weighted"):
+        assert (file in reads(inputs, name).files) == (name == "mine")
     before = method(root, tiny, "mine").progress().key
     write_file(file, START + "return 2 * jsd(log_p)")
     assert method(root, tiny, "mine").progress().key != before

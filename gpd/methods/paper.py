@@ -112,6 +112,7 @@ class ProjectLoss:
             )
         return losses
 
+    @torch.enable_grad()
     def check(self, groups: int) -> None:
         """Try it on made-up distributions. The sizes differ, so that a wrong axis shows."""
         shape = groups + 1, groups, groups + 2
