@@ -16,7 +16,7 @@ from gpd import __version__
 from gpd.inputs.reader import Inputs
 from gpd.inputs.vocabulary import vocabulary
 from gpd.methods.base import Method, Setup
-from gpd.methods.paper import ProjectLoss
+from gpd.methods.paper import LossFile
 from gpd.methods.reserved import seat_words
 from gpd.models.kinds import NAMES, Kind
 from gpd.models.tokens import Ids, Tokens
@@ -125,7 +125,7 @@ def check_variant(inputs: Inputs, name: str, kind: Kind) -> None:
     method, settings, _ = look_up(inputs.params, name, kind)
     method.check(inputs, settings)
     if variant.own:
-        ProjectLoss(loss_file(inputs, variant.like)).check(len(inputs.attributes().groups))
+        LossFile(loss_file(inputs, variant.like)).check(len(inputs.attributes().groups))
 
 
 def look_up(

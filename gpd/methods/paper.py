@@ -78,7 +78,7 @@ class OwnLoss(Paper):
     def __init__(self, setup: Setup, settings: TrainSettings) -> None:
         super().__init__(setup, settings)
         assert setup.loss_file
-        self.loss = ProjectLoss(setup.loss_file)
+        self.loss = LossFile(setup.loss_file)
 
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:
         return {"loss": self.objective.cloze.own_losses(*self.objective.inputs(items), self.loss)}
@@ -90,7 +90,7 @@ class OwnLoss(Paper):
         return Method.own_terms(self)
 
 
-class ProjectLoss:
+class LossFile:
     """The function `loss(log_p, weights)` of a file. Its mistakes are raised as `InputError`."""
 
     def __init__(self, path: Path) -> None:
