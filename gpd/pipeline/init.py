@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import posixpath
+import re
 from collections.abc import MutableMapping
 from io import BytesIO
 from pathlib import Path
@@ -12,8 +14,8 @@ from dulwich.repo import Repo
 from ruamel.yaml import YAML
 
 from gpd.settings import read_yaml
-from gpd.support.errors import InputError
-from gpd.support.files import write_file
+from gpd.support import InputError
+from gpd.support.files import holds, write_file
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel has the repository's own files in it, as pyproject.toml lists them.
@@ -24,6 +26,7 @@ _PATTERNS = """.dvc/config .dvc/.gitignore .dvc/plots/*.json .dvcignore .gitattr
     data/lexicon/**/*.* data/pages/README.md docs/*.md notebooks/*.ipynb dvc.yaml
     params.yaml""".split()
 _TOPIC_LISTS = ("data/lexicon/candidates/", "data/lexicon/ready/")
+_LOCAL_LINK = re.compile(rb"!?\[(?P<text>[^][]*)\]\((?P<path>[\w./-]+)(#[\w-]*)?\)")
 
 
 def init(folder: Path, example: str | None = None) -> None:
@@ -33,7 +36,7 @@ def init(folder: Path, example: str | None = None) -> None:
     if example is not None:
         files = _with_example(files, example)
     for name, content in files.items():
-        if (path := folder / name).exists() and path.read_bytes() != content:
+        if (path := folder / name).exists() and not holds(path, content):
             raise InputError(f"{path} exists already: move it, or choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -47,7 +50,19 @@ def init(folder: Path, example: str | None = None) -> None:
 def shipped_files(root: Path = SHIPPED, patterns: list[str] = _PATTERNS) -> dict[str, bytes]:
     paths = (path for pattern in patterns for path in sorted(root.glob(pattern)) if path.is_file())
     names = {path.relative_to(root).as_posix(): path for path in paths}
-    return {name: path.read_bytes() for name, path in names.items() if ".ipynb_" not in name}
+    files = {name: path.read_bytes() for name, path in names.items() if ".ipynb_" not in name}
+    return files | {name: _unlinked(name, files) for name in files if name.endswith(".md")}
+
+
+def _unlinked(page: str, files: dict[str, bytes]) -> bytes:
+    """The page, with plain text for its links to what only the repository has."""
+
+    def kept(link: re.Match[bytes]) -> bytes:
+        target = posixpath.normpath(posixpath.join(page, "..", link["path"].decode()))
+        shipped = any(f"{name}/".startswith(f"{target}/") for name in files)
+        return link[0] if shipped else link["text"]
+
+    return _LOCAL_LINK.sub(kept, files[page])
 
 
 def manifest(files: dict[str, bytes]) -> bytes:
@@ -66,11 +81,13 @@ def _with_example(files: dict[str, bytes], example: str) -> dict[str, bytes]:
     examples = sorted(path.parent.name for path in SHIPPED.glob("examples/*/params.yaml"))
     if example not in examples:
         raise InputError(f"--example: {example} is not among {', '.join(examples)}")
-    folder, params = SHIPPED / "examples" / example, commented().load(files["params.yaml"])
+    folder = SHIPPED / "examples" / example
+    params = commented().load(files["params.yaml"])
     params["topics"].clear()
     _lay_over(params, read_yaml(folder / "params.yaml"))
     if not params["topics"]:  # an emptied block would be written wrongly, after its comment
-        params["topics"], params.ca.items["topics"] = {}, [None] * 4
+        params["topics"] = {}
+        params.ca.items["topics"] = [None] * 4
     kept = {name: files[name] for name in files if not name.startswith(_TOPIC_LISTS)}
     return kept | shipped_files(folder, ["**/*.*"]) | {"params.yaml": dump(params)}
 
@@ -88,7 +105,9 @@ def commented() -> YAML:
     """A reader and writer that keeps comments."""
     yaml = YAML()
     yaml.indent(sequence=4, offset=2)
-    yaml.width, yaml.default_flow_style, yaml.preserve_quotes = 200, None, True
+    yaml.width = 200  # so that no list is wrapped
+    yaml.default_flow_style = None
+    yaml.preserve_quotes = True
     return yaml
 
 

@@ -11,15 +11,22 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gpd.inputs.reader import Inputs
-from gpd.pipeline.outputs import refuse_foreign_files
+from gpd.measures.catalogue import measure_names
+from gpd.models.source import SIDE_FILES, WEIGHTS
 from gpd.settings import ORIGINAL, Run, read_params
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from gpd.support.files import made, read_table, remove, replacing
 
 if TYPE_CHECKING:  # these bring in torch, which the quick stages do without
     from gpd.models.base import Model
     from gpd.support.workers import Workers
     from gpd.training import Training
+
+# What gpd writes into a model's folder, and what other programs leave in any folder.
+_MODEL_FILES = """README.md filter.safetensors model.safetensors.index.json
+    [0-9]_Pooling [0-9]_Dense [0-9]_LayerNorm [0-9]_Normalize""".split()
+_MODEL_FILES += [*WEIGHTS, *(pattern.split("/")[0] for pattern in SIDE_FILES)]
+_CLUTTER = (".DS_Store", ".ipynb_checkpoints", "*.partial")
 
 
 def find_root(inside: str | Path) -> Path:
@@ -35,8 +42,10 @@ class Project:
     def __init__(self, inside: str | Path) -> None:
         self.root = find_root(inside)
         self.params = read_params(self.root / "params.yaml")
-        self.data, self.reports = self.root / "data", self.root / "reports"
-        self.links, self.snapshot = self.data / "links.tsv", self.data / "wikipedia"
+        self.data = self.root / "data"
+        self.reports = self.root / "reports"
+        self.links = self.data / "links.tsv"
+        self.snapshot = self.data / "wikipedia"
 
     @property
     def inputs(self) -> Inputs:
@@ -52,7 +61,10 @@ class Project:
         """A run whose folders may be replaced. `None` stands for the first model or seed."""
         seed = self.params.seeds[0] if seed is None else seed
         run = Run(model or self.params.models[0], variant, seed)
-        refuse_foreign_files([self.weights(run), self.checkpoint(run)], self.evaluation(run))
+        records = [f"{name}.tsv" for name in (*measure_names(), "measures", "overlap")]
+        _refuse_foreign_files(self.weights(run), _MODEL_FILES)
+        _refuse_foreign_files(self.checkpoint(run), _MODEL_FILES)
+        _refuse_foreign_files(self.evaluation(run), records)
         return run
 
     def source(self, run: Run) -> str | Path:
@@ -129,3 +141,10 @@ class Project:
         yield self.state(stage)
         self.workers.wait()
         remove(self.state(stage))
+
+
+def _refuse_foreign_files(folder: Path, ours: list[str]) -> None:
+    """DVC deletes an output folder whole, so a run stops if the user has put a file in one."""
+    for path in sorted(folder.glob("*")):
+        if not any(map(path.match, (*ours, *_CLUTTER))):
+            raise InputError(f"{path} is not gpd's, and a run would delete it: move it elsewhere")
