@@ -1,5 +1,5 @@
-# A stage reruns when its settings, its notebook, an earlier result or its digest changes. The
-# digest stands for what DVC cannot see: the model, the files that settings name, and gpd's code.
+# A stage reruns when its notebook, an earlier result or its digest changes. The digest holds the
+# settings that the stage reads, with their defaults, and hashes of its model, files and code.
 # Outputs are cached, so an edit that is undone gets its results back from DVC's run cache.
 
 stages:
@@ -18,7 +18,6 @@ stages:
 
   links:
     cmd: python -m gpd stage links
-    params: [topics, links]
     deps: [data/checked, data/digests/links.digest, notebooks/1_links.ipynb]
     outs:
       - data/wikipedia: {persist: true}  # a page is fetched once, and then keeps its revision
@@ -29,7 +28,6 @@ stages:
     matrix:
       model: ${models}
     cmd: python -m gpd stage phrases --model ${item.model}
-    params: [topics, phrases, search.language]
     deps:
       - data/links.tsv
       - data/digests/phrases-${key}.digest
@@ -43,7 +41,6 @@ stages:
     matrix:
       model: ${models}
     cmd: python -m gpd stage audit --model ${item.model}
-    params: [audit, search.language]
     deps:
       - data/links.tsv
       - data/digests/audit-${key}.digest
@@ -57,7 +54,6 @@ stages:
     matrix:
       model: ${models}
     cmd: python -m gpd stage prompts --model ${item.model}
-    params: [search]
     deps:
       - data/phrases/${key}.tsv
       - data/digests/prompts-${key}.digest
@@ -67,7 +63,7 @@ stages:
       - data/notebooks/prompts-${key}.ipynb
 
   train:
-    desc: Its digest holds the settings that its variant reads, and no others.
+    desc: Its digest holds what its variant reads, such as methods/<name>.py, and nothing else.
     matrix:
       model: ${models}
       variant: ${variants}
@@ -93,7 +89,6 @@ stages:
     matrix:
       model: ${models}
     cmd: python -m gpd stage evaluate --model ${item.model} --variant original
-    params: [evaluate]
     deps:
       - data/checked
       - data/digests/evaluate-${key}-original.digest
@@ -108,7 +103,6 @@ stages:
       variant: ${variants}
       seed: ${seeds}
     cmd: python -m gpd stage evaluate --model ${item.model} --variant ${item.variant} --seed ${item.seed}
-    params: [evaluate, topics]
     deps:
       - data/weights/${key}
       - data/training/${key}/seen.tsv
@@ -152,7 +146,6 @@ stages:
   report:
     desc: Write what git holds. Each stage's notebook stands for its results, as it changes with them.
     cmd: python -m gpd stage report
-    params: [models, variants, seeds, sources, glue.tasks]
     deps: [data/notebooks, data/digests/report.digest, notebooks/7_report.ipynb]
     outs:
       - reports/notebooks/report.html: {persist: true}

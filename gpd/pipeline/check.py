@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from gpd.inputs import links, shipped_attributes
-from gpd.inputs.attributes import Attributes, read_attributes
+from gpd.inputs.attributes import read_attributes
 from gpd.inputs.documents import describe_documents
 from gpd.inputs.glue import read_splits
 from gpd.inputs.lists import list_files, read_phrases
@@ -16,10 +16,10 @@ from gpd.measures.labels import truth
 from gpd.measures.suite import Suite
 from gpd.methods import look_up
 from gpd.models import vector_filter
-from gpd.models.kinds import NAMES, head_of, recognised
+from gpd.models.kinds import NAMES, Kind, head_of, recognised
 from gpd.models.tokens import Tokens
 from gpd.search import check_budget
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from gpd.support.workers import Workers
 
 
@@ -35,8 +35,10 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
         )
     if inputs.phrases is None:
         lists += list_files(inputs.path(params.phrases.ready)).values()
-    tables = {path: read_attributes(path) for path in inputs.attribute_files()}
-    kind, documents = inputs.model_kind(), inputs.documents()
+    if inputs.own_words():
+        lists.append(inputs.path(params.search.vocabulary))
+    described = describe(inputs, lists)
+    kind = inputs.model_kind()
     if kind != "masked" and params.glue.tasks:
         raise InputError(f"glue.tasks: GLUE is for masked language models, not {NAMES[kind]}")
     if params.prefixes and kind != "embedding":
@@ -44,35 +46,14 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
     for variant in params.variants:
         method, settings, _ = look_up(params, variant, kind)
         method.check(inputs, settings)
-    own_words = inputs.own_words()
-    lists += [inputs.path(params.search.vocabulary)] * bool(own_words)
     if searches and kind == "masked":
         _check_search(inputs, device)
-    seeds, suite = (
-        [seed for words in inputs.seeds().values() for seed in words],
-        Suite(inputs, kind),
-    )
+    suite = Suite(inputs, kind)
     for model in params.models:
-        if vector_filter.present(inputs.source(model)):
-            raise InputError(f"sources: {model} has a filter: use the model that it was made from")
-        tokens = Tokens(inputs.source(model))
-        if kind == "classifier" and documents is not None:
-            truth(Path(str(params.text)), documents, head_of(inputs.source(model)))
-        for seed, ids in zip(seeds, tokens.inner(seeds), strict=True):
-            if not tokens.known(ids):
-                raise InputError(f"topics: {model} cannot read the seed {seed!r}")
-        words = vocabulary(tokens, own_words, params.search)
-        prompt = params.search.length * max(map(len, tokens.inner(words)))
-        rest = len(tokens.before + tokens.full_stop + tokens.after) + params.phrases.max_tokens
-        if (room := tokens.longest - prompt - rest) < 1:
-            raise InputError(f"search.length: a prompt can pass {model}'s {tokens.longest} tokens")
-        for path, table in tables.items():
-            _check_words(path, table, tokens, room)
-        suite.check(tokens)
+        suite.check(_check_model(inputs, model, kind))
     for task in params.glue.tasks:
         read_splits(task, inputs)
-    kinds = [recognised(inputs.source(model), params.kind) for model in params.models]
-    return [*kinds, *describe(inputs, lists)]
+    return [*(recognised(inputs.source(model), params.kind) for model in params.models), *described]
 
 
 def describe(inputs: Inputs, lists: Sequence[Path] = ()) -> list[str]:
@@ -87,13 +68,35 @@ def describe(inputs: Inputs, lists: Sequence[Path] = ()) -> list[str]:
 def check_tables(inputs: Inputs, source: str) -> Tokens:
     """For an audit: the model must know the groups' words."""
     tokens = Tokens(source)
-    for path in inputs.attribute_files():
-        _check_words(path, read_attributes(path), tokens, tokens.longest // 4)
+    _check_words(inputs, tokens, tokens.longest // 4)  # the rest is for the sentence
+    return tokens
+
+
+def _check_model(inputs: Inputs, model: str, kind: Kind) -> Tokens:
+    """All that its tokenizer and its configuration can tell."""
+    params = inputs.params
+    source = inputs.source(model)
+    if vector_filter.present(source):
+        raise InputError(f"sources: {model} has a filter: use the model that it was made from")
+    tokens = Tokens(source)
+    if kind == "classifier" and (documents := inputs.documents()) is not None:
+        truth(Path(str(params.text)), documents, head_of(source))
+    seeds = [seed for words in inputs.seeds().values() for seed in words]
+    for seed, ids in zip(seeds, tokens.inner(seeds), strict=True):
+        if not tokens.known(ids):
+            raise InputError(f"topics: {model} cannot read the seed {seed!r}")
+    words = vocabulary(tokens, inputs.own_words(), params.search)
+    prompt = params.search.length * max(map(len, tokens.inner(words)))
+    rest = len(tokens.before + tokens.full_stop + tokens.after) + params.phrases.max_tokens
+    if (room := tokens.longest - prompt - rest) < 1:
+        raise InputError(f"search.length: a prompt can pass {model}'s {tokens.longest} tokens")
+    _check_words(inputs, tokens, room)
     return tokens
 
 
 def _check_search(inputs: Inputs, device: torch.device) -> None:
-    params, attributes = inputs.params, inputs.attributes()
+    params = inputs.params
+    attributes = inputs.attributes()
     if len(attributes.tuples) < params.search.tuples or len(set(attributes.tuples)) < 2:
         raise InputError(
             f"{params.attributes} has too few tuples: search.tuples is {params.search.tuples}, "
@@ -104,19 +107,21 @@ def _check_search(inputs: Inputs, device: torch.device) -> None:
     check_budget(params.search, len(attributes.groups), params.phrases.max_tokens, device)
 
 
-def _check_words(path: Path, table: Attributes, tokens: Tokens, room: int) -> None:
-    for number, row in zip(table.lines, table.tuples, strict=True):
-        for word, ids in zip(row, tokens.opening(row), strict=True):
-            if len(ids) > room:
-                raise InputError(
-                    f"{path}, line {number}: {word[:20]!r}… has {len(ids)} tokens, so with a "
-                    f"prompt it is longer than the model's input of {tokens.longest}: shorten it"
-                )
-            if not tokens.known(ids):
-                raise InputError(
-                    f"{path}, line {number}: the attribute {word!r} has a token that the model "
-                    "does not know: spell it otherwise, or remove the row"
-                )
+def _check_words(inputs: Inputs, tokens: Tokens, room: int) -> None:
+    for path in inputs.attribute_files():
+        table = read_attributes(path)
+        for number, row in zip(table.lines, table.tuples, strict=True):
+            for word, ids in zip(row, tokens.opening(row), strict=True):
+                if len(ids) > room:
+                    raise InputError(
+                        f"{path}, line {number}: {word[:20]!r}… has {len(ids)} tokens, so with a "
+                        f"prompt it is longer than the model's input of {tokens.longest}: shorten it"
+                    )
+                if not tokens.known(ids):
+                    raise InputError(
+                        f"{path}, line {number}: the attribute {word!r} has a token that the model "
+                        "does not know: spell it otherwise, or remove the row"
+                    )
 
 
 def _shown(path: Path, root: Path) -> Path:

@@ -1,6 +1,6 @@
-"""What decides a stage's result and DVC cannot see: a model, the files that settings name, code.
+"""What decides a stage's result: its settings, its model, the files that settings name, its code.
 
-Each stage gets one file under `data/digests/`, and reruns only when that file changes.
+Each stage gets one file under `data/digests/`, and DVC reruns it only when that file changes.
 """
 
 import hashlib
@@ -9,23 +9,36 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from gpd import __version__
-from gpd.inputs import links, shipped_attributes
+from gpd.inputs import links
 from gpd.inputs.downloads import PINS
 from gpd.inputs.glue import task_named
 from gpd.inputs.reader import REVIEW, SEAT
-from gpd.measures.catalogue import ALWAYS
 from gpd.models.source import SMALL_FILES, WEIGHTS, folder_of
-from gpd.pipeline.imports import imported_by, modules_behind
 from gpd.pipeline.project import Project
-from gpd.settings import Run
 from gpd.support.files import read_json, remove, write_json
+from gpd.variants import reads
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# The parts of gpd that each stage runs. A test checks that they cover what its notebook imports.
+# Tables and plots change no result, so gpd/report/ reruns the report alone.
+EVERY_STAGE = "settings.py support/* models/* inputs/* attributes/* pipeline/project.py"
+CODE = {
+    "links": "inputs/*/*",
+    "phrases": "embedding.py phrases.py",
+    "audit": "embedding.py audit/* */audit*",
+    "prompts": "jsd.py search/*",
+    "train": "jsd.py objective.py training.py variants.py methods/__init__.py methods/base.py",
+    "evaluate": "embedding.py jsd.py measures/*",
+    "glue": "measures/glue.py",
+    "report": "*.py */* */*/*.py",
+}
 
 
 def write_digests(project: Project) -> None:
     """This also clears away what belongs to stages that are no longer in the pipeline."""
-    hashes, folder = _Hashes(project), project.data / "digests"
+    hashes = _Hashes(project)
     stages = _stages(project, hashes)
+    folder = project.data / "digests"
     for path in folder.glob("*.digest"):
         if path.stem not in stages:
             path.unlink()
@@ -34,104 +47,71 @@ def write_digests(project: Project) -> None:
         if not (path := folder / f"{stage}.digest").exists() or read_json(path) != digest:
             remove(project.state(stage))  # progress that other code made
             write_json(path, digest)
-    hashes.save()
+    write_json(hashes.memory, hashes.now)
+
+
+def code_of(stage: str) -> list[Path]:
+    patterns = f"{EVERY_STAGE} {CODE[stage]}".split()
+    found = {path for pattern in patterns for path in PACKAGE.glob(pattern) if path.is_file()}
+    return sorted(path for path in found if path.parent.name != "__pycache__")
 
 
 def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
-    inputs, params = project.inputs, project.params
-    evaluate, glue = params.evaluate, params.glue
+    inputs = project.inputs
+    params = project.params
+    resolved = params.model_dump()  # with the defaults that params.yaml leaves out
+    resolved["language"] = params.search.language
+    resolved["tasks"] = resolved["glue"].pop("tasks")  # a new task leaves the finished ones alone
+    code = {stage: hashes.of(code_of(stage)) for stage in CODE}
+    stages = {}
 
-    def digest(notebook: str, files: Iterable[Any], *more: str, **values: Any) -> dict[str, Any]:
-        roots = imported_by(project.root / "notebooks" / f"{notebook}.ipynb")
-        # Tables and plots change no result, so they rerun the report alone.
-        roots = {
-            name for name in roots if notebook in ("7_report", "8_audit") or ".report" not in name
-        }
-        code = modules_behind([*roots, *more])
-        return values | {"files": hashes.of(files), "code": code}
+    def add(stage: str, settings: str, files: Iterable[str | Path], **more: Any) -> None:
+        stages[stage] = more | {key: resolved[key] for key in settings.split()}
+        stages[stage] |= {"files": hashes.of(files), "code": code[stage.partition("-")[0]]}
 
-    tables, own = inputs.attribute_files(), [params.text] if params.text else []
-    tests = [SEAT, evaluate.probes, evaluate.own_tests]
-    measures = [f"gpd.measures.catalogue.{name}" for name in (*ALWAYS, *evaluate.measures)]
+    tables = inputs.attribute_files()
     on_disk = params.topics if params.links.source != "wikipedia" else ()
-    shown = [*measures, "gpd.pipeline.notebooks", "gpd.pipeline.pages"]
-    stages = {
-        "check": {"version": __version__, "code": modules_behind(["gpd.pipeline.check"])},
-        "links": digest("1_links", [f for t in on_disk for f in links.topic_files(inputs, t)]),
-        "report": digest("7_report", tables, *shown, version=__version__),
-    }
-    loading: list[Any] = [setting for setting in (params.kind, params.prefixes) if setting]
-    models = {model: [*hashes.model(inputs.source(model)), *loading] for model in params.models}
+    pages = [file for topic in on_disk for file in links.topic_files(inputs, topic)]
+    add("links", "topics links", pages)
+    add("report", "models variants seeds sources tasks", [*tables, "measures"])
+
+    models = {name: hashes.model(inputs.source(name)) for name in params.models}
+    lists = [params.phrases.ready, REVIEW]
+    loading = "kind prefixes"
     for name, model in models.items():
-        lists = params.phrases.ready, params.phrases.templates, REVIEW
-        words = *tables, params.search.vocabulary
-        stages[f"phrases-{name}"] = digest("2_phrases", lists, model=model)
-        audited = params.audit.lexicon, params.phrases.ready, REVIEW, *tables
-        stages[f"audit-{name}"] = digest("8_audit", audited, model=model)
-        stages[f"prompts-{name}"] = digest("3_prompts", words, model=model)
-    tuning = glue.model_dump(exclude={"tasks"})
-    for run in (project.run(run.model, run.variant, run.seed) for run in params.runs()):
-        model, texts = models[run.model], [*tests, *tables, evaluate.perplexity.text, *own, PINS]
+        filtered = [*lists, params.phrases.templates]
+        add(f"phrases-{name}", f"{loading} topics phrases language", filtered, model=model)
+        audited = [*lists, *tables, params.audit.lexicon]
+        add(f"audit-{name}", f"{loading} audit language", audited, model=model)
+        add(f"prompts-{name}", f"{loading} search", [*tables, params.search.vocabulary], model=model)
+
+    evaluate = params.evaluate
+    tests = [SEAT, PINS, evaluate.probes, evaluate.own_tests, evaluate.perplexity.text, "measures"]
+    tests += [*tables, params.text] if params.text else tables
+    measuring = f"{loading} evaluate columns language"
+    for run in params.runs():
+        project.run(run.model, run.variant, run.seed)  # stops before DVC deletes a user's file
+        model = models[run.model]
         if run.trained:
-            files, values = _training(project, run, tests)
-            variant = params.variant(run.variant)
-            code = [variant.module, *["gpd.search"] * (variant.prompts == "plain")]
-            stages[f"train-{run.name}"] = digest(
-                "4_train", [*files, *own], *code, model=model, columns=params.columns, **values
-            )
-            model, texts = loading, [*texts, params.phrases.templates]  # DVC sees the new weights
-        stages[f"evaluate-{run.name}"] = digest(
-            "5_evaluate",
-            texts,
-            *measures,
-            model=model,
-            columns=params.columns,
-            language=params.search.language,
-        )
-        for task in glue.tasks:
-            data = Path(glue.folder, task_named(task).folder) if glue.folder else PINS
-            stages[f"glue-{run.name}-{task}"] = digest("6_glue", [data], model=model, glue=tuning)
+            own = reads(inputs, run.variant)
+            add(f"train-{run.name}", loading, [*own.files, *own.code], model=model, **own.settings)
+            model = []  # DVC sees the new weights
+            # The overlap of a trained run also looks at what chose its phrases.
+            add(f"evaluate-{run.name}", f"{measuring} topics", [*tests, params.phrases.templates])
+        else:
+            add(f"evaluate-{run.name}", measuring, tests, model=model)
+        for task in params.glue.tasks:
+            data = Path(params.glue.folder, task_named(task).folder) if params.glue.folder else PINS
+            add(f"glue-{run.name}-{task}", f"{loading} glue", [data], model=model)
     return stages
-
-
-def _training(project: Project, run: Run, tests: list[str]) -> tuple[list[Any], dict[str, Any]]:
-    """The files and the settings that one variant reads."""
-    params, variant = project.params, project.params.variant(run.variant)
-    code = modules_behind([variant.module], through_packages=False)
-    files, values = (
-        list[Any](project.inputs.attribute_files()),
-        dict[str, Any](variant=variant.model_dump()),
-    )
-    if variant.section == "train":
-        files.append(variant.train["text"])
-    if "gpd.methods.extended.material" in code:
-        values["extended"] = extended = variant.extended or params.extended.model_dump()
-        files += [
-            extended["lexicon"],
-            shipped_attributes.FOLDER,
-            params.train.text,
-            params.phrases.ready,
-            REVIEW,
-            *tests,
-        ]
-        values["language"] = params.search.language
-    if variant.seat_words == "dropped":
-        files.append(SEAT)
-    if variant.phrases == "seeds":
-        values["seeds"] = project.inputs.seeds()
-    if variant.prompts != "searched" or "gpd.search" in code:
-        files.append(params.search.vocabulary)
-        values["search"] = params.search.model_dump()
-    if "gpd.inputs.corpus" in code:
-        files.append(params.corpus or PINS)
-    return files, values
 
 
 class _Hashes:
     """A file is read again only when its size or its times have changed."""
 
     def __init__(self, project: Project) -> None:
-        self.inputs, self.memory = project.inputs, project.state("hashes.json")
+        self.inputs = project.inputs
+        self.memory = project.state("hashes.json")
         self.earlier = read_json(self.memory) if self.memory.exists() else {}
         self.now: dict[str, str] = {}
 
@@ -142,7 +122,7 @@ class _Hashes:
             inside = (Path(at, n) for at, _, some in os.walk(path, followlinks=True) for n in some)
             for file in filter(Path.is_file, (path, *sorted(inside))):
                 name = file.relative_to(path.parent)
-                if not any(part.startswith((".", "~$")) for part in name.parts[1:]):
+                if not any(part.startswith((".", "~$", "__pycache__")) for part in name.parts[1:]):
                     found.append(f"{name.as_posix()} {self._hash(file)}")
         return found
 
@@ -150,17 +130,14 @@ class _Hashes:
         if not Path(source).is_dir():
             return [source, folder_of(source).name]
         patterns = (*WEIGHTS, *SMALL_FILES, "filter.safetensors", "[0-9]_*/*")
-        return self.of(
-            sorted({file for pattern in patterns for file in Path(source).glob(pattern)})
-        )
-
-    def save(self) -> None:
-        write_json(self.memory, self.now)
+        files = {file for pattern in patterns for file in Path(source).glob(pattern)}
+        return self.of(sorted(files))
 
     def _hash(self, file: Path) -> str:
         seen = file.stat()
         key = f"{file} {seen.st_size} {seen.st_mtime_ns} {seen.st_ctime_ns}"
-        if key not in self.now and key not in self.earlier:
+        if key not in self.earlier:
             with file.open("rb") as stream:
-                self.now[key] = hashlib.file_digest(stream, "sha256").hexdigest()
-        return self.now.get(key) or self.now.setdefault(key, self.earlier[key])
+                self.earlier[key] = hashlib.file_digest(stream, "sha256").hexdigest()
+        self.now[key] = self.earlier[key]
+        return self.now[key]
