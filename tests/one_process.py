@@ -1,6 +1,7 @@
 """Run the cells of a project's notebooks here, which spares each stage its start-up."""
 
 import json
+import sys
 from pathlib import Path
 
 from gpd.pipeline.project import Project
@@ -14,9 +15,10 @@ def run_cells(notebook, **parameters):
             names |= parameters if cell["metadata"].get("tags") == ["parameters"] else {}
 
 
-if __name__ == "__main__":
-    for name in ("1_links", "2_phrases", "3_prompts", "5_evaluate"):
+if __name__ == "__main__":  # the arguments name the notebooks that come before the training
+    for name in sys.argv[1:] or ("1_links", "2_phrases", "3_prompts"):
         run_cells(name)
+    run_cells("5_evaluate")
     for variant in Project(".").params.variants:
         for name in ("4_train", "5_evaluate"):
             run_cells(name, variant=variant)

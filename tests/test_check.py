@@ -40,6 +40,8 @@ def test_the_small_project_passes_with_a_rate_written_as_users_do(project):
     ("changes", "cause"),
     [
         ({"train.learning_rate": -1}, "train.learning_rate: Input should be greater than 0"),
+        ({"train.weight_decey": 0}, "did you mean train.weight_decay?"),
+        ({"derived.trial.promts": "plain"}, "did you mean derived.trial.prompts?"),
         ({"train.max_steps": True}, "train.max_steps"),
         ({"train.full_stop": "false"}, "train.full_stop"),
         ({"seeds": 3}, "seeds: Input should be a valid list"),
@@ -57,7 +59,13 @@ def test_the_small_project_passes_with_a_rate_written_as_users_do(project):
             {"variants": ["released"], "derived.released.extended": {"max_steps": 1}},
             "like: extended",
         ),
-        ({"variants": ["released"], "derived.released.like": "extended"}, "train.loss has no eff"),
+        (
+            {
+                "variants": ["released"],
+                "derived.released": {"like": "extended", "train": {"loss": "released"}},
+            },
+            "train.loss has no eff",
+        ),
         ({"variants": ["released"], "compute.processes": 2}, "use one process"),
         ({"variants": ["released"], "train.batch_size": 1}, "at least 2"),
         ({"variants": ["seeds-only"], "topics": {}}, "no seeds"),

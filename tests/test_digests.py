@@ -6,13 +6,17 @@ import re
 import shutil
 from pathlib import Path
 
+import grimp
 import pytest
 from ruamel.yaml import YAML
 
+from gpd import variants
 from gpd.models import source
-from gpd.pipeline import digests, imports
+from gpd.pipeline import digests
 from gpd.pipeline.project import Project
-from gpd.support.errors import InputError
+from gpd.pipeline.stages import NOTEBOOKS
+from gpd.settings import METHODS
+from gpd.support import InputError
 from tests.projects import edit, make_project
 from tests.public import ROOT
 
@@ -109,13 +113,12 @@ def test_a_change_to_the_code_of_the_settings(root, package):
         ("learning_rate / times", "learning_rate / times**2", WEIGHTED),
     ]:
         file.write_text(text := text.replace(old, new), "utf-8")
-        imports._read.cache_clear()
         assert stage in changed(root)
 
 
 def test_a_new_revision_on_the_hub(root, monkeypatch):
     edit(root, {"sources.m": "some/model"})
-    for revision, stages in ("a", BASE), ("a", set()), ("b", BASE):
+    for revision, stages in ("a", {*BASE, "report"}), ("a", set()), ("b", BASE):
         folder = f"snapshots/{revision * 40}"
         monkeypatch.setattr(source, "_on_hub", lambda _, at=folder: (Path(at), ["vocab.txt"]))
         assert changed(root) == stages
@@ -123,14 +126,21 @@ def test_a_new_revision_on_the_hub(root, monkeypatch):
 
 def test_a_setting_reaches_only_the_variants_that_read_it(root):
     for changes, stages in [
-        ({"glue.tasks": ["rte", "qqp"]}, {name.replace("rte", "qqp") for name in GLUE}),
-        ({"glue.tasks": ["rte"]}, set()),
+        ({"glue.tasks": ["rte", "qqp"]}, {"report", *(name.replace("rte", "qqp") for name in GLUE)}),
+        ({"glue.tasks": ["rte"]}, {"report"}),
         ({"glue.precision": "bfloat16"}, GLUE),
         ({"extended.difference": 0.5}, {EXTENDED}),
         ({"train.max_steps": 3}, {WEIGHTED}),
         ({"train.held_out_share": 0.3}, TRAIN),
         ({"baselines.fairfil.beta": 0.2}, {FAIRFIL}),
-        ({"search.beam": 3}, {AUTO}),
+        ({"search.beam": 3}, {"prompts-m", AUTO}),
+        ({"search.seed": 0, "glue.epochs": 3}, set()),  # the defaults, written out
+        ({"phrases.per_seed": 3}, {"phrases-m"}),
+        ({"audit.false_discovery_rate": 0.1}, {"audit-m"}),
+        ({"evaluate.perplexity.passes": 2}, EVALUATE),
+        ({"links.contact": "me@example.org"}, {"links"}),
+        ({"topics.art.seeds": ["art"]}, {"links", "phrases-m", *EVALUATE} - {"evaluate-m-original"}),
+        ({"search.language": "de"}, {"phrases-m", "audit-m", "prompts-m", AUTO, EXTENDED, *EVALUATE}),
         ({"kind": "embedding"}, BASE | EVALUATE | GLUE),
         ({"prefixes": ["query: ", "passage: "]}, BASE | EVALUATE | GLUE),
         ({"text": "../outside/corpus.txt"}, TRAIN | EVALUATE),
@@ -143,39 +153,83 @@ def test_a_setting_reaches_only_the_variants_that_read_it(root):
 
 
 @pytest.fixture
-def package(tmp_path, monkeypatch):
-    monkeypatch.setattr(imports, "_PACKAGES", tmp_path)
-    yield shutil.copytree(ROOT / "gpd", tmp_path / "gpd")
-    imports._read.cache_clear()
+def package(root, tmp_path, monkeypatch):
+    """A copy of gpd, in another place, which changes no digest."""
+    copy = shutil.copytree(ROOT / "gpd", tmp_path / "gpd")
+    monkeypatch.setattr(digests, "PACKAGE", copy)
+    monkeypatch.setattr(variants, "_PACKAGE", copy)
+    assert changed(root) == set()
+    return copy
 
 
-def test_an_upgrade_of_the_installed_package(root, package, monkeypatch):
+def test_an_upgrade_of_the_installed_package(root, package):
     for name, stages in {
         "methods/extended/channel.py": {EXTENDED},
+        "methods/extended/added.py": {EXTENDED},
         "methods/baselines/fairfil.py": {FAIRFIL},
         "methods/paper.py": {WEIGHTED},
-        "report/plots.py": {"report"},
+        "report/show.py": set(),
         "search/racing.py": {"prompts-m", AUTO},
-        "measures/catalogue/knowledge.py": EVALUATE | {"report"},
-        "measures/catalogue/crows.py": set(),
-        "measures/glue/finetune.py": GLUE,
-        "inputs/wikipedia/html.py": {"links"},
-        "phrases.py": {"phrases-m", "report"},
+        "measures/suite.py": EVALUATE,
+        "measures/glue.py": GLUE | EVALUATE,
+        "inputs/links/__init__.py": {"links"},
+        "phrases.py": {"phrases-m"},
         "objective.py": TRAIN,
+        "models/added.py": {"links", *BASE, *EVALUATE, *GLUE},
+        "__init__.py": set(),  # the version
     }.items():
         append(package / name)
-        imports._read.cache_clear()
-        assert changed(root) - {"check"} == stages, name
-    monkeypatch.setattr(digests, "__version__", "99")
-    assert changed(root) == {"check", "report"}
+        assert changed(root) == {"report", *stages}, name
 
 
-def test_a_new_import_is_followed_with_no_list_to_keep(root, package):
-    append(package / "methods/paper.py", "def later():\n    from gpd import added\n")
-    for text in ("x = 1", "x = 2"):
-        (package / "added.py").write_text(text)
-        imports._read.cache_clear()
-        assert changed(root) == {WEIGHTED}
+def test_a_projects_own_loss_retrains_its_variant_and_its_own_measure_trains_nothing(root):
+    for name in ("methods/mine.py", "methods/unused.py", "measures/mine.py"):
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).touch()
+    edit(root, {"variants": ["weighted", "extended", "mine"], "glue.tasks": []})
+    changed(root)
+    evaluate = {f"evaluate-m-{run}" for run in ("original", "weighted-0", "extended-0", "mine-0")}
+    for name, stages in {
+        "methods/mine.py": {"train-m-mine-0"},
+        "methods/unused.py": set(),
+        "measures/mine.py": {"report", *evaluate},
+        "notebooks/7_report.ipynb": set(),  # DVC sees it, for the report's stage alone
+    }.items():
+        append(root / name)
+        assert changed(root) == stages, name
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return grimp.build_graph("gpd", exclude_type_checking_imports=True, cache_dir=None)
+
+
+def imported(graph, modules):
+    """The files of these modules, and of all that they import. Display code changes no result."""
+    names = {name for name in modules if name in graph.modules and ".report" not in name}
+    names |= {upstream for name in names for upstream in graph.find_upstream_modules(name)}
+    stems = [ROOT.joinpath(*name.split(".")) for name in names - {"gpd", "gpd.pipeline"}]
+    return {stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py") for stem in stems}
+
+
+@pytest.mark.parametrize("stage", NOTEBOOKS)
+def test_a_stages_code_covers_all_that_its_notebook_imports(graph, stage):
+    (path,) = ROOT.glob(f"notebooks/?_{stage}.ipynb")
+    source = "\n".join("".join(cell["source"]) for cell in json.loads(path.read_bytes())["cells"])
+    modules = set()
+    for module, names in re.findall(r"^from (gpd\S*) import (\([^)]*|.*)", source, re.MULTILINE):
+        modules |= {module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))}
+    assert modules
+    assert imported(graph, modules) - set(digests.code_of(stage)) == set()
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_method_declares_all_the_code_that_it_imports(graph, name):
+    inputs = Project(ROOT).inputs
+    module = variants.class_of(inputs.params.variant(name)).partition(":")[0]
+    declared = [*digests.code_of("train"), *variants.reads(inputs, name).code]
+    files = imported(graph, [module])
+    assert [file for file in files if not any(map(file.is_relative_to, declared))] == []
 
 
 def test_progress_is_kept_until_its_stage_changes(root):

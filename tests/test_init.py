@@ -1,5 +1,7 @@
 """`gpd init`, and the examples, as far as they go without a pipeline."""
 
+import re
+
 import pytest
 from dulwich.repo import Repo
 
@@ -9,7 +11,7 @@ from gpd.measures.suite import Suite
 from gpd.pipeline.init import init
 from gpd.pipeline.project import Project
 from gpd.settings import read_params
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.projects import edit
 from tests.public import ROOT
 from tests.wiki_server import serving
@@ -21,6 +23,17 @@ def test_a_new_project_has_the_shipped_settings_and_no_module_in_its_pipeline(tm
     pipeline = (folder / "dvc.yaml").read_text()
     assert "gpd/" not in pipeline and "notebooks/4_train.ipynb" in pipeline
     assert (folder / ".git").is_dir()
+
+
+def test_a_new_projects_pages_link_only_to_files_that_it_has(tmp_path):
+    init(tmp_path)
+    links = [
+        page.parent / target
+        for page in tmp_path.rglob("*.md")
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
+    ]
+    assert tmp_path / "docs/debias.md" in links
+    assert not [link for link in links if not link.exists()]
 
 
 def test_init_overwrites_nothing_and_finishes_an_interrupted_one(tmp_path):

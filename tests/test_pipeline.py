@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 import socket
+from itertools import product
+from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -13,13 +15,14 @@ from dulwich import porcelain
 from dulwich.repo import Repo
 from transformers import AutoModel, AutoTokenizer
 
-from gpd.support.files import read_table
+from gpd.support.files import read_json, read_table
 from tests.conftest import TINY
 from tests.projects import commit, edit, make_project, ran, run, start
 from tests.public import ROOT
 from tests.stand_ins import write_glue, write_own_test
 
 TRAIN = "gpd stage train --model tiny --variant weighted --seed 0".split()
+WEIGHTS = "data/checkpoints/tiny-weighted-0/model.safetensors"
 TOPIC = "<script>$x^$"  # must stay text in the report and its plots
 
 
@@ -43,10 +46,14 @@ def finished(tmp_path_factory):
     return root
 
 
+def copied(root, folder):
+    return shutil.copytree(root, folder / "copy", ignore=shutil.ignore_patterns("tmp"))
+
+
 @pytest.fixture
 def project(finished, tmp_path):
     """A copy to change."""
-    return shutil.copytree(finished, tmp_path / "copy", ignore=shutil.ignore_patterns("tmp"))
+    return copied(finished, tmp_path)
 
 
 def results(root):
@@ -127,6 +134,14 @@ def test_the_report_names_its_source_and_leaks_nothing(finished):
         assert file.suffix != ".html" or TOPIC not in text
 
 
+def test_the_site_links_to_the_audit_and_each_page_has_its_own_title(finished):
+    pages = [page.read_text("utf-8") for page in finished.glob("reports/notebooks/*.html")]
+    assert len({re.search("<title>(.*)</title>", page)[1] for page in pages}) == len(pages) == 11
+    assert not any("No description has been provided" in page for page in pages)
+    index = (finished / "reports/notebooks/index.html").read_text("utf-8")
+    assert 'href="../../data/audit/tiny/report.html"' in index
+
+
 def test_extended_meets_nothing_of_the_tests_but_group_terms(finished):
     audit = read_table(finished / "data/evaluation/tiny-extended-0/overlap.tsv")
     assert {"seat", "held_out", "own_tests", "pronoun_gap"} < set(audit.measure)
@@ -134,53 +149,75 @@ def test_extended_meets_nothing_of_the_tests_but_group_terms(finished):
     assert set(seen.kind) == {"group term"} and "he" in set(seen.text)
 
 
-def test_an_experiment_reruns_what_it_changes_and_undoing_it_trains_nothing(project):
-    (slide := project / "reports/figures/slide.png").write_text("mine")
-    (project / "reports/cards/notes.md").write_text("mine")
-    weights = project / "data/checkpoints/tiny-weighted-0/model.safetensors"
-    before = weights.read_bytes(), (project / "reports/summary.json").read_text()
-    stages = {f"{stage}@tiny-weighted-0" for stage in ("train", "evaluate", "checkpoint")}
-    assert ran(project, "exp", "run", "-S", "train.max_steps=5") == {*stages, "report"}
-    assert weights.read_bytes() != before[0]
+@pytest.fixture(scope="module")
+def experiment(finished, tmp_path_factory):
+    """With fewer steps and one more variant. Returns the project, and the stages that ran."""
+    root = copied(finished, tmp_path_factory.mktemp("experiment"))
+    (root / "reports/figures/slide.png").write_text("mine")
+    (root / "reports/cards/notes.md").write_text("mine")
+    variants = "variants=[weighted,unweighted,extended]"
+    return root, ran(root, "exp", "run", "-S", "train.max_steps=5", "-S", variants)
+
+
+@pytest.fixture(scope="module")
+def undone(experiment, tmp_path_factory):
+    """The experiment with its steps restored, one variant left, and a new task."""
+    root = copied(experiment[0], tmp_path_factory.mktemp("undone"))
+    write_glue(root / "glue")
+    edit(root, {"glue.tasks": ["rte"], "glue.folder": "glue", "glue.max_rows": 20})
+    edit(root, {"variants": ["weighted"], "train.max_steps": 20})
+    return root, ran(root)
+
+
+def test_an_experiment_reruns_what_it_changes(experiment, finished):
+    project, stages = experiment
+    runs = ("tiny-weighted-0", "tiny-unweighted-0")
+    names = product(("train", "evaluate", "checkpoint"), runs)
+    assert stages == {"report", *map("@".join, names)}
+    assert (project / WEIGHTS).read_bytes() != (finished / WEIGHTS).read_bytes()
     changes = json.loads(run(project, "dvc", "metrics", "diff", "--json"))
-    assert [path for path in changes if changes[path]] == ["reports/metrics/tiny-weighted-0.json"]
-    keep = ["--drop", ".*", "--keep", "Experiment|.*weighted.*perplexity|train.max_steps"]
+    differing = {Path(path).stem for path in changes if changes[path]}
+    assert differing == {*runs, "tiny-weighted-less-unweighted"}
+    keep = ["--drop", ".*", "--keep", "Experiment|.*-weighted-0.*perplexity|train.max_steps"]
     header, *rows = run(project, "dvc", "exp", "show", "--csv", *keep).split()
     assert len(header.split(",")) == 3 and {row.split(",")[2] for row in rows} == {"5", "20"}
-    edit(project, {"train.max_steps": 20})
-    assert ran(project) == {"report"}
-    assert (weights.read_bytes(), (project / "reports/summary.json").read_text()) == before
-    assert slide.read_text() == (project / "reports/cards/notes.md").read_text() == "mine"
 
 
-def test_a_new_task_runs_alone_and_a_dropped_variant_leaves_the_report(project):
-    write_glue(project / "glue")
-    edit(project, {"glue.tasks": ["rte"], "glue.folder": "glue", "glue.max_rows": 20})
-    edit(project, {"variants": ["weighted"]})
-    assert ran(project) == {"glue_original@tiny-rte", "glue@tiny-weighted-0-rte", "report"}
-    summary = json.loads((project / "reports/summary.json").read_text())
+def test_an_experiment_gives_weighted_less_unweighted_with_its_interval(experiment):
+    project, _ = experiment
+    keep = ["--drop", ".*", "--keep", ".*less-unweighted.*|low|high"]
+    header, row, *_ = run(project, "dvc", "exp", "show", "--csv", *keep).split()
+    shown = {
+        k.split(":")[-1]: float(v) for k, v in zip(header.split(","), row.split(","), strict=True)
+    }
+    summary = read_json(project / "reports/summary.json")
+    ours, theirs = (summary[f"tiny-{v}-0"]["seat_avg"] for v in ("weighted", "unweighted"))
+    assert shown["seat_avg"] == pytest.approx(ours - theirs, abs=1e-5)
+    assert shown["low"] < shown["seat_avg"] < shown["high"]
+    report = (project / "reports/notebooks/report.html").read_text("utf-8")
+    assert f"{ours - theirs:+z.3f} [" in report
+
+
+def test_undoing_a_change_trains_nothing_and_a_new_task_runs_alone(undone, finished):
+    project, stages = undone
+    assert stages == {"glue_original@tiny-rte", "glue@tiny-weighted-0-rte", "report"}
+    assert (project / WEIGHTS).read_bytes() == (finished / WEIGHTS).read_bytes()
+    before = read_json(finished / "reports/summary.json")
+    for name, metrics in read_json(project / "reports/summary.json").items():
+        assert {k: v for k, v in metrics.items() if not k.startswith("glue_")} == before[name]
+    for name in ("figures/slide.png", "cards/notes.md"):
+        assert (project / "reports" / name).read_text() == "mine"
+
+
+def test_a_dropped_variant_leaves_the_report_and_a_new_task_joins_it(undone):
+    project, _ = undone
+    summary = read_json(project / "reports/summary.json")
     assert list(summary) == ["tiny-original", "tiny-weighted-0"]
     assert {path.stem for path in project.glob("reports/metrics/*")} == set(summary)
     assert {"glue_rte", "glue_rte_capped", "glue_rte_unofficial"} < set(summary["tiny-weighted-0"])
     report = (project / "reports/notebooks/report.html").read_text(encoding="utf-8")
     assert report.count("(capped, unofficial split, 20 training rows)") == 4
     assert (project / "data/checkpoints/tiny-extended-0/model.safetensors").exists()
-
-
-def test_an_experiment_gives_weighted_less_unweighted_with_its_interval(project):
-    run(project, "dvc", "exp", "run", "-S", "variants=[weighted,unweighted]")
-    keep = ["--drop", ".*", "--keep", ".*less-unweighted.*|low|high"]
-    header, row, *_ = run(project, "dvc", "exp", "show", "--csv", *keep).split()
-    shown = {
-        k.split(":")[-1]: float(v) for k, v in zip(header.split(","), row.split(","), strict=True)
-    }
-    summary = json.loads((project / "reports/summary.json").read_text())
-    ours, theirs = (summary[f"tiny-{v}-0"]["seat_avg"] for v in ("weighted", "unweighted"))
-    assert shown["seat_avg"] == pytest.approx(ours - theirs, abs=1e-5)
-    assert shown["low"] < shown["seat_avg"] < shown["high"]
-    assert f"{ours - theirs:+z.3f} [" in (project / "reports/notebooks/report.html").read_text(
-        "utf-8"
-    )
 
 
 def test_a_new_clone_pulls_every_result_and_has_nothing_to_run(project, tmp_path):

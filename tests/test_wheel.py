@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from zipfile import ZipFile
 
 import pytest
@@ -28,13 +29,17 @@ def project(tmp_path_factory):
         rows = ["Action;Phrase", "strike;Cruel", *(f"add;{phrase}" for phrase in AWKWARD)]
         (root / "data/lexicon/review.tsv").write_text("\n".join(rows), encoding="utf-8-sig")
         (root / "data/lexicon/vocabulary.txt").write_text("\n".join(AWKWARD))
-        run(root, "dvc", "repro")
+        run(root, "dvc", "repro", "phrases")
+        shutil.copy(ROOT / "tests/one_process.py", root)
+        run(root, "one_process", "3_prompts", "8_audit")
+        run(root, "gpd", "stage", "report")
         yield root
 
 
 def test_the_wheel_has_all_that_init_needs(project):
     assert (project.parent / "site/gpd/shipped/notebooks/4_train.ipynb").exists()
     assert (project.parent / "site/gpd/attributes/religion.tsv").exists()
+    assert "muslim" in (project / "data/audit/tiny/report.html").read_text(encoding="utf-8")
     summary = json.loads((project / "reports/summary.json").read_text())["tiny-trial-0"]
     assert summary["jsd_after"] < summary["jsd_before"]
     assert "own_christian-muslim" in summary and "seat_avg" not in summary

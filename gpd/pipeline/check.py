@@ -14,7 +14,7 @@ from gpd.inputs.reader import Inputs
 from gpd.inputs.vocabulary import vocabulary
 from gpd.measures.labels import truth
 from gpd.measures.suite import Suite
-from gpd.methods import look_up
+from gpd.methods import check_variant
 from gpd.models import vector_filter
 from gpd.models.kinds import NAMES, Kind, head_of, recognised
 from gpd.models.tokens import Tokens
@@ -44,8 +44,7 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
     if params.prefixes and kind != "embedding":
         raise InputError(f"prefixes: they are for an embedding model, not {NAMES[kind]}")
     for variant in params.variants:
-        method, settings, _ = look_up(params, variant, kind)
-        method.check(inputs, settings)
+        check_variant(inputs, variant, kind)
     if searches and kind == "masked":
         _check_search(inputs, device)
     suite = Suite(inputs, kind)
@@ -114,8 +113,9 @@ def _check_words(inputs: Inputs, tokens: Tokens, room: int) -> None:
             for word, ids in zip(row, tokens.opening(row), strict=True):
                 if len(ids) > room:
                     raise InputError(
-                        f"{path}, line {number}: {word[:20]!r}… has {len(ids)} tokens, so with a "
-                        f"prompt it is longer than the model's input of {tokens.longest}: shorten it"
+                        f"{path}, line {number}: {word[:20]!r}… has {len(ids)} tokens, so with "
+                        f"a prompt it is longer than the model's input of {tokens.longest}: "
+                        "shorten it"
                     )
                 if not tokens.known(ids):
                     raise InputError(

@@ -1,4 +1,4 @@
-"""The executed notebooks, and the manual's pages that they link to, as HTML that needs no network."""
+"""The executed notebooks, and the docs that they link to, as pages that need no network."""
 
 import re
 from html import escape
@@ -53,7 +53,8 @@ class _MathML(IPythonRenderer):
 
 
 def _markdown(source: str) -> str:
-    return MarkdownWithMath(renderer=_MathML(escape=False, exclude_anchor_links=True))(source)  # type: ignore[return-value]
+    renderer = _MathML(escape=False, exclude_anchor_links=True)
+    return MarkdownWithMath(renderer=renderer).render(source)
 
 
 def export(root: Path, notebooks: list[Path], audits: dict[str, Path]) -> None:
@@ -79,15 +80,14 @@ def export(root: Path, notebooks: list[Path], audits: dict[str, Path]) -> None:
         title = body.h1.text if body.h1 else source.stem
         if source.stem == "report":
             entries["Reports"].append(_item(title, _address(pages[source], index)))
-        elif source in notebooks:  # several runs may share a heading
-            title = title if source.stem.partition("-")[2] in title else f"{title} ({source.stem})"
+        elif source in notebooks:
             entries["Stages"].append(_item(title, _address(pages[source], index)))
         _lay_out(body, fold_code=source.stem == "report")
         _write(pages[source], title, str(body), index)
     for model, page in audits.items():
         if page.exists():
             entries["Audits"].append(_item(f"Every phrase, for {model}", _address(page, index)))
-    lists = [f"<h2>{name}</h2><ul>{''.join(items)}</ul>" for name, items in entries.items() if items]
+    lists = [f"<h2>{name}</h2><ul>{''.join(some)}</ul>" for name, some in entries.items() if some]
     _write(index, "General Phrase Debiaser", _ABOUT + "".join(lists), index)
 
 

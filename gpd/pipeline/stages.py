@@ -72,6 +72,9 @@ def run_notebook(path: Path, root: Path, parameters: dict[str, Any], saved_as: P
         notebook = _execute(path, root, parameters)
     # Papermill's notes hold this machine's paths. The time tells DVC that a stage has run again.
     notebook.metadata["papermill"] = {"end_time": datetime.now(UTC).isoformat()}
+    if parameters and (first := notebook.cells[0]).cell_type == "markdown":  # name the run
+        title, newline, rest = first.source.partition("\n")
+        first.source = f"{title} ({'-'.join(map(str, parameters.values()))}){newline}{rest}"
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.get("tags", [])}
         if cell.cell_type == "code":
