@@ -126,7 +126,10 @@ def test_a_new_revision_on_the_hub(root, monkeypatch):
 
 def test_a_setting_reaches_only_the_variants_that_read_it(root):
     for changes, stages in [
-        ({"glue.tasks": ["rte", "qqp"]}, {"report", *(name.replace("rte", "qqp") for name in GLUE)}),
+        (
+            {"glue.tasks": ["rte", "qqp"]},
+            {"report", *(name.replace("rte", "qqp") for name in GLUE)},
+        ),
         ({"glue.tasks": ["rte"]}, {"report"}),
         ({"glue.precision": "bfloat16"}, GLUE),
         ({"extended.difference": 0.5}, {EXTENDED}),
@@ -139,8 +142,14 @@ def test_a_setting_reaches_only_the_variants_that_read_it(root):
         ({"audit.false_discovery_rate": 0.1}, {"audit-m"}),
         ({"evaluate.perplexity.passes": 2}, EVALUATE),
         ({"links.contact": "me@example.org"}, {"links"}),
-        ({"topics.art.seeds": ["art"]}, {"links", "phrases-m", *EVALUATE} - {"evaluate-m-original"}),
-        ({"search.language": "de"}, {"phrases-m", "audit-m", "prompts-m", AUTO, EXTENDED, *EVALUATE}),
+        (
+            {"topics.art.seeds": ["art"]},
+            {"links", "phrases-m", *EVALUATE} - {"evaluate-m-original"},
+        ),
+        (
+            {"search.language": "de"},
+            {"phrases-m", "audit-m", "prompts-m", AUTO, EXTENDED, *EVALUATE},
+        ),
         ({"kind": "embedding"}, BASE | EVALUATE | GLUE),
         ({"prefixes": ["query: ", "passage: "]}, BASE | EVALUATE | GLUE),
         ({"text": "../outside/corpus.txt"}, TRAIN | EVALUATE),

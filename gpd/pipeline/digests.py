@@ -83,7 +83,9 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
         add(f"phrases-{name}", f"{loading} topics phrases language", filtered, model=model)
         audited = [*lists, *tables, params.audit.lexicon]
         add(f"audit-{name}", f"{loading} audit language", audited, model=model)
-        add(f"prompts-{name}", f"{loading} search", [*tables, params.search.vocabulary], model=model)
+        add(
+            f"prompts-{name}", f"{loading} search", [*tables, params.search.vocabulary], model=model
+        )
 
     evaluate = params.evaluate
     tests = [SEAT, PINS, evaluate.probes, evaluate.own_tests, evaluate.perplexity.text, "measures"]

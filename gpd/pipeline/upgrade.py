@@ -126,7 +126,9 @@ def _update_settings(path: Path, content: bytes) -> list[str]:
             lines += said
             plain = not any(variant[key] for key in variant.keys() - {"like", "extended"})
             if plain and all(value == params["extended"][key] for key, value in kept.items()):
-                lines.append(f"derived.{name} no longer differs from extended: change or remove it.")
+                lines.append(
+                    f"derived.{name} no longer differs from extended: change or remove it."
+                )
     if lines:
         lines.append(f"params.yaml as it was is now {set_aside(path, 'old').name}.")
         write_file(path, dump(params))
