@@ -115,6 +115,13 @@ def test_a_lasting_failure_is_one_line(wiki, get, reply, cause):
     assert len(wiki.requests) <= 5
 
 
+def test_a_server_that_stays_busy_gets_longer_pauses(wiki, get, waits):
+    for _ in range(4):
+        wiki.queue(b"", 503)
+    assert get("Algebra")["Algebra"].phrases
+    assert waits == [0, client.PAUSE, 1, 2, 4]
+
+
 def test_an_unreachable_host_is_named(tmp_path, waits):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -23,6 +23,8 @@ _JSON = (".json", ".jsonl", ".ndjson")
 _TITLE_ROWS = 10  # a header stands among these, below any title and an export's details
 _NOT_DATA = re.compile(r'[\s,;"]*$|"?sep=.?"?[\s,;]*$|```')  # empty; Excel's hint; a fence
 _COMMENT = re.compile(r'[\s,;"]*#+( |[\s,;"]*$)')
+_ERROR_VALUE = re.compile(r"#(N/A|NAME\?|(REF|VALUE|NUM|DIV/0)!)")
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # binary data, or bytes that did not decode
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
@@ -45,10 +47,10 @@ class Row(NamedTuple):
         """A cell that is a word or a phrase."""
         if "\n" in cell and self.text:
             raise self.error("an open quote, or a line break in an entry: remove it")
-        if re.fullmatch(r"#(N/A|NAME\?|(REF|VALUE|NUM|DIV/0)!)", cell):
+        if _ERROR_VALUE.fullmatch(cell):
             raise self.error(f"{cell} is a spreadsheet's error: type the entry again, as text")
-        where = f"{self.path}, line {self.number}"
-        limits.at_most(limits.PHRASE_CHARACTERS, len(cell), "characters", where, "shorten it")
+        if len(cell) > (longest := limits.PHRASE_CHARACTERS):
+            raise self.error(f"over the limit of {longest:,} characters: shorten the entry")
         return tidy(cell)
 
 
@@ -140,9 +142,9 @@ def read_text(path: Path, longest: int = limits.FILE_BYTES) -> Iterator[tuple[in
     with opening(path), path.open(encoding="utf-8-sig", errors="surrogateescape") as stream:
         for number, line in enumerate(iter(lambda: stream.readline(longest + 2), ""), 1):
             line = line.removesuffix("\n")
-            where = f"{path}, line {number}"
-            limits.at_most(longest, len(line), "characters", where, "split it")
-            if re.search("[\0\udc80-\udcff]", line):  # binary data, or bytes that did not decode
+            if len(line) > longest or _NOT_TEXT.search(line):
+                where = f"{path}, line {number}"
+                limits.at_most(longest, len(line), "characters", where, "split it")
                 raise InputError(f"{where}: not UTF-8 text: save the file as UTF-8 text or CSV")
             yield number, line
 

@@ -134,7 +134,7 @@ def _is_list(file: Path) -> bool:
 def _pages(file: Path) -> Iterator[Page | None]:
     suffix = file.suffix.lower()
     if _is_list(file):
-        yield Page(file.stem, None, list(dict.fromkeys(read_list(file))))
+        yield Page(file.stem, None, list(dict.fromkeys(filter(None, read_list(file)))))
     elif suffix in (".xml", ".bz2"):
         with (bz2.open if suffix == ".bz2" else open)(file, "rt", encoding="utf-8-sig") as stream:
             yield from _dump(_Metered(stream, file))

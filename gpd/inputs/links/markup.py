@@ -244,11 +244,13 @@ def _wikitext_outline(code: Wikicode) -> Iterator[_Heading | _Link]:
                 yield from _wikitext_outline(node.text)
             else:
                 yield _wikilink(_label(node) + _trail(after), node.title)
-        elif template == "annotated link" and node.has(1):
-            yield _wikilink(_visible(node.get(2 if node.has(2) else 1).value), node.get(1).value)
-        elif template and not _SKIPPED.fullmatch(template):
-            for parameter in node.params:
-                yield from _wikitext_outline(parameter.value)
+        elif isinstance(node, nodes.Template):
+            if template == "annotated link" and node.has(1):
+                label = node.get(2 if node.has(2) else 1).value
+                yield _wikilink(_visible(label), node.get(1).value)
+            elif not _SKIPPED.fullmatch(template):
+                for parameter in node.params:
+                    yield from _wikitext_outline(parameter.value)
         elif isinstance(node, nodes.Tag) and node.contents:
             box = node.has("class") and _BOX.search(str(node.get("class").value))
             if not box and node.tag.lower() != "cite":
