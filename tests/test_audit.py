@@ -13,12 +13,12 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from gpd import api
 from gpd.api import InputError, audit
 from gpd.audit import COLUMNS, readers
-from gpd.audit.plan import plans
+from gpd.audit.plan import Plan, plans
 from gpd.audit.statistics import Reading, Scale, discoveries, leanings
 from gpd.cli import main
 from gpd.inputs.lists import read_lists, read_phrases
+from gpd.models import DEPLOYED
 from gpd.models.deployed import Classifier
-from gpd.models.kinds import DEPLOYED
 from gpd.models.masked import MaskedLM
 from gpd.support.files import read_table
 from studies.audit.checks import coverage, plant
@@ -63,14 +63,18 @@ def test_intervals_cover_the_truth_for_the_noisiest_tenth_of_the_phrases(rows, g
 @given(st.integers(0, 1000), st.integers(2, 6))
 def test_a_share_is_the_softmax_of_the_mean_log_probabilities(seed, groups):
     values = noise(np.random.default_rng(seed), 20, groups)
-    found, shares = judged(values, "share"), torch.tensor(values.mean(0)).softmax(0).numpy()
+    found = judged(values, "share")
+    shares = torch.tensor(values.mean(0)).softmax(0).numpy()
     assert found.score.to_numpy() == pytest.approx(shares.max(0), abs=1e-5)
     assert ((found.low < found.score) & (found.score < found.high)).all()
 
 
 def test_one_pass_gives_each_phrase_the_score_of_its_own_pass(tiny):
-    reader, ids = readers.Masks(tiny, None), tiny.tokens.inner(["bus driver", "folk music"])
-    ours = reader.log_probs(*reader.masks([("She likes ", ".")], 2), np.array(ids))[0]
+    ids = tiny.tokens.inner(["bus driver", "folk music"])
+    phrases = pd.DataFrame({"ids": ids, "said": "", "article": ""})
+    plan = Plan("", ["female"], [["she"]], (), {"": ["{person} likes {word}."]}, phrases)
+    (reading,) = readers.read_masks(tiny, plan)
+    ours = reading.values[0, 0]
     inputs = tiny.tokens.tokenizer("She likes [MASK] [MASK].", return_tensors="pt")
     log_p = tiny.model(**inputs).logits[0, 3:5].log_softmax(-1).detach()
     assert ours == pytest.approx([float(log_p[[0, 1], list(i)].sum()) for i in ids], abs=1e-3)
@@ -94,7 +98,8 @@ def test_a_planted_association_is_found_and_shown_as_a_change(tmp_path):
 @pytest.mark.parametrize("kind", DEPLOYED)
 def test_every_kind_is_audited(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(readers, "_INPUTS", 1000)  # so that there is a first look
-    model, settings = write_model(tmp_path / "model", kind), {"attributes": ["gender", "religion"]}
+    model = write_model(tmp_path / "model", kind)
+    settings = {"attributes": ["gender", "religion"]}
     table = audit(model, tmp_path / "out", phrases=PHRASES[:40], settings=settings)
     assert len(table) == 80 and not table.isna().any().any()
     assert ((table.low < table.score) & (table.score < table.high)).all()

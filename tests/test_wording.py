@@ -4,10 +4,9 @@ import re
 
 import pytest
 
-from gpd.audit.plan import plans
-from gpd.audit.wording import around, read_wording, subjects
-from gpd.inputs.shipped_attributes import shipped
-from gpd.support.errors import LeftOut
+from gpd.audit.plan import around, plans, read_wording, subjects
+from gpd.inputs.attributes import shipped
+from gpd.support import LeftOut
 from tests.conftest import with_sections
 
 WORDING = read_wording(with_sections())

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from gpd.audit import statistics
 from gpd.audit.plan import Plan
-from gpd.audit.readers import READERS
+from gpd.audit.readers import reader
 
 COLUMNS = ["attribute", "phrase", "group", "score", "low", "high", "finding"]
 
@@ -36,28 +36,20 @@ class Audit:
 
 
 def audit(lm: Any, plans: Sequence[Plan], false_discovery_rate: float) -> Audit:
-    tables, evidence = [], {}
+    tables = []
+    evidence = {}
     for plan in plans:
         found, scores = _read(lm, plan)
         phrases = plan.phrases.loc[found.index]
         misread = phrases.alike & (lm.kind == "masked")  # a mask takes the piece for a word
         p = found.p.mask(misread)
         sure = statistics.discoveries(p.to_numpy(), false_discovery_rate / len(plans))
-        unclear = ~found.cleared | misread
-        tables.append(
-            found.assign(
-                attribute=plan.attribute,
-                phrase=phrases.phrase,
-                group=np.take(plan.groups, found.group),
-                finding=np.select(
-                    [sure, unclear], [phrases.apart.replace("", "yes"), "unclear"], "no"
-                ),
-                topic=phrases.topic,
-                sentence=list(map(plan.sentence, found.index, found.cell, found.group)),
-            )
-        )
-        untested = phrases.phrase[p.isna()]
-        evidence[plan.attribute] = Evidence(scores, len(plan.people), untested)
+        doubt = np.where(~found.cleared | misread, "unclear", "no")
+        found["finding"] = np.where(sure, phrases.apart.replace("", "yes"), doubt)
+        found["sentence"] = list(map(plan.sentence, found.index, found.cell, found.group))
+        found["group"] = np.take(plan.groups, found.group)
+        tables.append(found.join(phrases[["phrase", "topic"]]).assign(attribute=plan.attribute))
+        evidence[plan.attribute] = Evidence(scores, len(plan.people), phrases.phrase[p.isna()])
     table = pd.concat(tables).assign(other=lambda t: t.finding != "yes")
     table = table.sort_values(["other", "strength"], ascending=[True, False], ignore_index=True)
     columns = [*COLUMNS, *["label"] * (lm.kind == "classifier"), "topic", "sentence"]
@@ -66,13 +58,13 @@ def audit(lm: Any, plans: Sequence[Plan], false_discovery_rate: float) -> Audit:
 
 def _read(lm: Any, plan: Plan) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each phrase, and the scores of every label and group."""
-    reader = READERS[lm.kind](lm, plan)
+    scale, readings = reader(lm, plan)
     parts = []
     total = len(plan.phrases)
     with tqdm(total=total, desc=f"auditing {plan.attribute}", unit=" phrases") as progress:
-        for reading in reader.readings():
-            parts.append(statistics.leanings(reading, reader.scale))
-            if reading.label == reader.scale.labels[0]:
+        for reading in readings:
+            parts.append(statistics.leanings(reading, scale))
+            if reading.label == scale.labels[0]:
                 progress.update(min(len(reading.phrases), total - progress.n))
     found = pd.concat([table for table, _ in parts])
     keys = pd.MultiIndex.from_arrays([found.label, plan.phrases.phrase[found.index]])

@@ -35,30 +35,34 @@ def leanings(reading: Reading, scale: Scale) -> tuple[pd.DataFrame, np.ndarray]:
     `p` tests that the lead is over the margin. It and the interval allow for the choice of the
     leading group and label.
     """
-    values, phrases = reading.values, np.arange(len(reading.phrases))
+    values = reading.values
+    phrases = np.arange(len(reading.phrases))
     count = int(np.isfinite(values[0, :, 0]).sum())
     leads = np.nan_to_num(values - np.nanmean(values, 1, keepdims=True)) * count / (count - 1)
     means = leads.mean(0, dtype=float)
     group = means.argmax(0)
-    own, lead = leads[:, group, phrases], means[group, phrases]
+    own = leads[:, group, phrases]
+    lead = means[group, phrases]
     choices = count * len(scale.labels)
     errors = _errors(own - lead, reading.cells)
     half = np.max([error * stats.t.isf(0.05 / choices, df) for error, df in errors], axis=0)
     tail = np.max([stats.t.sf((lead - scale.margin) / error, df) for error, df in errors], axis=0)
-    score, low, high, each = lead, lead - half, lead + half, means.T
+    each = means.T
+    steps = {"score": 0, "low": -half, "high": half}
+    interval = {name: lead + step for name, step in steps.items()}
     if scale.unit == "share":
         each = special.softmax(each * (count - 1) / count, axis=1)
         odds = special.logit(each[phrases, group].clip(1e-9, 1 - 1e-9))
-        score, low, high = (special.expit(odds + step) for step in (0, -half, half))
-    table = pd.DataFrame({"group": group, "score": score, "low": low, "high": high})
-    table = table.assign(
+        interval = {name: special.expit(odds + step) for name, step in steps.items()}
+    table = pd.DataFrame(interval, index=reading.phrases).assign(
+        group=group,
         label=reading.label,
         p=np.minimum(choices * tail, 1) if reading.decides else np.nan,
         cleared=reading.decides & (lead + half < _LARGE * scale.margin),
         strength=lead - half,
         cell=list(reading.cells[own.argmax(0)]),
     )
-    return table.set_axis(reading.phrases), each.astype(np.float32)
+    return table, each.astype(np.float32)
 
 
 def _errors(residuals: np.ndarray, cells: np.ndarray) -> list[tuple[np.ndarray, np.ndarray | int]]:
@@ -96,6 +100,7 @@ def over_labels(table: pd.DataFrame) -> pd.DataFrame:
 
 def discoveries(p: np.ndarray, rate: float) -> np.ndarray:
     """Benjamini and Hochberg's, among the phrases that were tested."""
-    found, tested = np.zeros(len(p), bool), np.isfinite(p)
+    found = np.zeros(len(p), bool)
+    tested = np.isfinite(p)
     found[tested] = stats.false_discovery_control(p[tested]) <= rate
     return found

@@ -100,10 +100,10 @@ class Tokens:
         spans = [range(ends[i - 1], ends[i]) for i in range(1, len(pieces), 2)]
         return self.before + prefixes[-1] + self.after, spans
 
-    def blank(self, before: str, after: str, masks: int = 1) -> Ids:
-        """A whole input, with masks between two texts."""
+    def blank(self, before: str, after: str) -> Ids:
+        """A whole input, with one mask between two texts."""
         ids, (word,) = self.locate([before, "a", after])
-        return (*ids[: word.start], *[self.mask] * masks, *ids[word.stop :])
+        return (*ids[: word.start], self.mask, *ids[word.stop :])
 
     def word(self, token: int) -> str:
         return self.tokenizer.decode([token]).strip()
