@@ -9,8 +9,8 @@ from gpd.api import audit
 from tests.conftest import TINY
 from tests.test_audit import POOL
 
-BROWSER = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
+BROWSER = (
+    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 )
 AWKWARD = ["</script><img src=x onerror=alert(1)>", "<!--<script>", "$data & {word}", "{{ rate }}"]
 PHRASES = "#phrases td[data-name=phrase]"
