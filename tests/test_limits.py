@@ -90,8 +90,9 @@ def test_a_reply_that_decompresses_without_end_is_refused():
 
 def test_too_many_phrases_are_refused(tmp_path, monkeypatch):
     (make_project(tmp_path) / "data/lexicon/ready/more.txt").write_text("a\n" * limits.PHRASES)
+    inputs = Project(tmp_path).inputs  # its imports are slow while memory is traced
     with refused("100,000 phrases"):
-        Project(tmp_path).inputs.ready()
+        inputs.ready()
     monkeypatch.setattr(limits, "CANDIDATES", 300)
     topics = dict.fromkeys(["math", "art"], Topic(seeds=["a"], pages=[]))
     with refused(r"art\.txt: over the limit of 300 link phrases"):
