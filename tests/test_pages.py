@@ -77,7 +77,7 @@ def test_the_committed_reports_are_one_site_that_fits_the_screen(page, index, wi
     equations = 0
     for number in range(5):
         page.locator("li a").nth(number).click()
-        page.wait_for_selector("img")
+        page.wait_for_selector(".cell")
         equations += page.locator("math[display=block]").count()
         assert not any("\\" in one for one in page.locator("math").all_text_contents())
         assert "$$" not in page.inner_text("main")

@@ -16,7 +16,7 @@ from gpd.pipeline.init import MANIFEST, commented, dump, init, shipped_files
 from gpd.pipeline.project import Project
 from gpd.settings import merged, read_yaml
 from gpd.support.files import read_json, write_file, write_json
-from gpd.training import Training
+from gpd.record import Training
 from tests.conftest import TINY
 from tests.projects import edit, run
 from tests.public import ROOT

@@ -27,7 +27,8 @@ CODE = {
     "phrases": "embedding.py phrases.py",
     "audit": "embedding.py audit/* */audit*",
     "prompts": "jsd.py search/*",
-    "train": "jsd.py objective.py training.py variants.py methods/__init__.py methods/base.py",
+    "train": "jsd.py objective.py training.py record.py variants.py "
+    "methods/__init__.py methods/base.py methods/reserved.py",  # and what its method declares
     "evaluate": "embedding.py jsd.py measures/*",
     "glue": "measures/glue.py",
     "report": "*.py */* */*/*.py",

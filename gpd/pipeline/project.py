@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gpd.inputs.reader import Inputs
-from gpd.measures.catalogue import measure_names
 from gpd.models.source import SIDE_FILES, WEIGHTS
 from gpd.settings import ORIGINAL, Run, read_params
 from gpd.support import InputError
@@ -20,7 +19,7 @@ from gpd.support.files import made, read_table, remove, replacing
 if TYPE_CHECKING:  # these bring in torch, which the quick stages do without
     from gpd.models.base import Model
     from gpd.support.workers import Workers
-    from gpd.training import Training
+    from gpd.record import Training
 
 # What gpd writes into a model's folder, and what other programs leave in any folder.
 _MODEL_FILES = """README.md filter.safetensors model.safetensors.index.json
@@ -61,10 +60,12 @@ class Project:
         """A run whose folders may be replaced. `None` stands for the first model or seed."""
         seed = self.params.seeds[0] if seed is None else seed
         run = Run(model or self.params.models[0], variant, seed)
-        records = [f"{name}.tsv" for name in (*measure_names(), "measures", "overlap")]
+        measures = ["measures", "overlap", *self.params.evaluate.measures]
+        if (index := self.evaluation(run) / "measures.tsv").exists():  # of an earlier run
+            measures += list(read_table(index).measure)
         _refuse_foreign_files(self.weights(run), _MODEL_FILES)
         _refuse_foreign_files(self.checkpoint(run), _MODEL_FILES)
-        _refuse_foreign_files(self.evaluation(run), records)
+        _refuse_foreign_files(self.evaluation(run), [f"{name}.tsv" for name in measures])
         return run
 
     def source(self, run: Run) -> str | Path:
