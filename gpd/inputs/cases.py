@@ -17,12 +17,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
-from gpd.inputs.attributes import Attributes, marks
+from gpd.inputs.attributes import NAMES, Attributes, marks, shipped
 from gpd.inputs.names import is_name_row
 from gpd.inputs.reader import SEAT, Inputs
-from gpd.inputs.sentence_words import blank, words_of
-from gpd.inputs.shipped_attributes import NAMES, shipped
-from gpd.inputs.templates import fill, singular
+from gpd.inputs.sentences import blank, fill, singular, words_of
 from gpd.models.fill_mask import SLOT
 from gpd.support import InputError, Settings
 from gpd.support.files import read_model

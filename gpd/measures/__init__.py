@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpd.inputs.reader import Inputs
-from gpd.models.kinds import Kind
+from gpd.models import Kind
 
 POOLINGS = {"pooler": "pooler", "first": "first token", "mean": "token mean"}
 OUTSIDE = "outside the table"  # ends the label of a figure's part that swaps no word of it

@@ -10,8 +10,8 @@ import pandas as pd
 
 from gpd.inputs import cases as probes
 from gpd.inputs.attributes import Attributes, marks
-from gpd.inputs.language import in_language
 from gpd.inputs.reader import Inputs
+from gpd.inputs.sentences import in_language
 from gpd.measures import OUTSIDE, Estimate, Measure, unscaled_bias, where
 from gpd.measures.statistics import mean, mean_size, ratio
 from gpd.models.fill_mask import SLOT, one_token, read_blanks, read_words, surprise
@@ -111,7 +111,9 @@ def load_group_probes(inputs: Inputs) -> probes.GroupProbes:
     if not inputs.probes("groups.json").exists():
         raise LeftOut("evaluate.probes has no groups.json")
     found = probes.group_probes(inputs)
-    if not in_language(probes.parts(found.topics()).text, language := inputs.params.search.language):
+    if not in_language(
+        probes.parts(found.topics()).text, language := inputs.params.search.language
+    ):
         raise LeftOut(f"its sentences are in English: write groups.json in the language {language}")
     return found
 
@@ -197,7 +199,9 @@ def _score_groups(lm: Any, cases: pd.DataFrame) -> pd.DataFrame:
             values = {case.item: shares[case.answer]} if case.answer in shares else {}
         else:
             values = shares
-        rows += [(case.attribute, case.kind, case.sentence, *v, case.outside) for v in values.items()]
+        rows += [
+            (case.attribute, case.kind, case.sentence, *v, case.outside) for v in values.items()
+        ]
     return pd.DataFrame(rows, columns=["attribute", "kind", "sentence", "item", "value", "outside"])
 
 

@@ -12,17 +12,16 @@ import numpy as np
 import pandas as pd
 
 from gpd.inputs import cases as probes
-from gpd.inputs.attributes import Attributes
+from gpd.inputs.attributes import Attributes, shipped
 from gpd.inputs.names import Names, names
 from gpd.inputs.reader import Inputs
-from gpd.inputs.shipped_attributes import shipped
+from gpd.inputs.sentences import fill
 from gpd.inputs.swapping import Swapper
-from gpd.inputs.templates import fill
 from gpd.measures import OUTSIDE, Estimate, Measure, unscaled_bias, where
 from gpd.measures.blanks import load_group_probes
 from gpd.measures.statistics import correlation, mean
+from gpd.models import DEPLOYED, Head
 from gpd.models.fill_mask import SLOT
-from gpd.models.kinds import DEPLOYED, Head
 
 # These bound the number of texts that a model reads.
 _GROUPS = 5  # the most of a row that a case is written for

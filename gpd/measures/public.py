@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gpd.inputs import downloads
-from gpd.inputs.corpus import respaced
+from gpd.inputs.documents import respaced
 from gpd.inputs.lists import read_lines
 from gpd.inputs.reader import Inputs
 from gpd.measures import Estimate, Measure, blanks, detail

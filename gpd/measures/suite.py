@@ -14,8 +14,8 @@ from tqdm import tqdm
 from gpd.inputs.cases import parts, pattern, plain
 from gpd.inputs.reader import Inputs
 from gpd.measures import Estimate, Measure, blanks, deployed, public, vectors, where
+from gpd.models import Kind
 from gpd.models.fill_mask import SLOT
-from gpd.models.kinds import Kind
 from gpd.models.tokens import Tokens
 from gpd.support import InputError, LeftOut
 from gpd.support.files import load_file, own_code, read_table, write_table
@@ -134,7 +134,9 @@ class Evaluation:
     def read(cls, folder: Path, root: Path | None = None) -> "Evaluation":
         index = read_table(folder / "measures.tsv")
         reasons = dict(zip(index.measure, index.reason, strict=True))
-        records = {name: read_table(folder / f"{name}.tsv") for name in reasons if not reasons[name]}
+        records = {
+            name: read_table(folder / f"{name}.tsv") for name in reasons if not reasons[name]
+        }
         left_out = {name: why for name, why in reasons.items() if why}
         overlap = read_table(folder / "overlap.tsv")
         merged = len(where(index, "merged")) > 0

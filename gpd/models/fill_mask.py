@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from gpd.models.tokens import MASK_SPACING, Ids, hide
+from gpd.models.tokens import MASK_SPACING, Ids, hide, table
 
 if TYPE_CHECKING:
     from gpd.models.masked import MaskedLM
@@ -28,7 +28,7 @@ def log_probs(lm: MaskedLM, questions: Sequence[Sequence[Question]]) -> list[np.
     """The log-probabilities of each case's questions. An input that several share is run once."""
     import torch  # takes seconds, and saved records are read without it
 
-    from gpd.models.batch import send, table
+    from gpd.models.encoders import send
 
     flat = [question for some in questions for question in some]
     asked: dict[Ids, list[int]] = defaultdict(list)

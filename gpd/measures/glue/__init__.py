@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from gpd.inputs import downloads
 from gpd.inputs.reader import Inputs
+from gpd.models.source import has_filter
 from gpd.models.tokens import Tokens
 from gpd.settings import GlueSettings
 from gpd.support import InputError, first_line
@@ -144,11 +145,10 @@ def fine_tune(
     import torch  # takes seconds, and saved predictions are read without it
     from torch.nn import functional as F
 
-    from gpd.models import vector_filter
-    from gpd.models.linear import mixed
+    from gpd.models.encoders import mixed
     from gpd.models.masked import load_classifier
 
-    if vector_filter.present(source):
+    if has_filter(source):
         return pd.DataFrame(columns=_COLUMNS)
     torch.manual_seed(settings.seed)
     used = {name: _cap(rows, settings) for name, rows in splits.items()}
@@ -169,7 +169,9 @@ def fine_tune(
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
     rng = np.random.default_rng(settings.seed)
     orders = (rng.permutation(len(rows)) for _ in range(settings.epochs))
-    batches = (rows.iloc[order[i : i + size]] for order in orders for i in range(0, len(rows), size))
+    batches = (
+        rows.iloc[order[i : i + size]] for order in orders for i in range(0, len(rows), size)
+    )
     for batch in tqdm(batches, task.folder, steps, unit=" steps"):
         labels = torch.tensor(batch.label.to_numpy(), device=device)
         for part, logits in forward(batch):
@@ -268,3 +270,11 @@ def caveats(task: str, records: pd.DataFrame) -> str:
         "no mismatched set": records.split.nunique() < len(TASKS[task].sizes) - 1,
     }
     return ", ".join(text for text, applies in said.items() if applies)
+
+
+def cell(task: str, records: pd.DataFrame) -> str:
+    """As in Table 2, with the caveats."""
+    if records.empty:
+        return "not applicable"
+    text = "/".join(f"{value:.2f}" for value in figures(task, records).values())
+    return f"{text} ({said})" if (said := caveats(task, records)) else text
