@@ -6,12 +6,11 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from gpd.report.drawing import picture
+from gpd.report.show import Picture, picture, theme
 
 
-@picture
-def score_against_budget(results: dict[str, Any]) -> Figure:
-    """Score against budget in the small space, and score by length at full size."""
+def score_against_budget(results: dict[str, Any]) -> Picture:
+    theme()
     figure = Figure((10, 3.6), layout="constrained")
     left, right = figure.subplots(1, 2)
     small = results["against_exhaustive"]
@@ -32,4 +31,4 @@ def score_against_budget(results: dict[str, Any]) -> Figure:
     right.set_ylim(0, right.get_ylim()[1] * 1.05)
     right.set_title(f"{results['words']:,} words, beam {results['beam']}")
     right.legend(loc="lower right", frameon=False)
-    return figure
+    return picture(figure, "Score against budget in the small space, and by length at full size")

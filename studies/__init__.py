@@ -1,1 +1,5 @@
-"""Longer runs of the pipeline. Each YAML file here lists what it changes in `params.yaml`."""
+"""Three studies, each with a plan (params.yaml), committed records and a report that reads them."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]

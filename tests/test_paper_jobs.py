@@ -11,13 +11,15 @@ from gpd.inputs.lists import read_list
 from gpd.inputs.wikipedia.pages import read_pages
 from gpd.support.errors import InputError
 from gpd.support.files import read_json, read_table, write_json
-from studies.paper import __main__ as study
-from studies.paper import inputs
-from studies.paper.plan import FILE, read_plan
-from studies.paper.results import Results
+from studies.frames import read_figures, read_jobs
+from studies.paper import stages
+from studies.plan import read_plan
+from studies.records import Record
+from studies.runner import waiting
 from tests.projects import edit, make_project
 from tests.public import MIRROR, public
 
+FILE = "studies/paper/params.yaml"
 PARTS = [
     {"stage": "prompts"},
     {"stage": "evaluate", "variants": ["weighted", "no-seat-words"]},
@@ -28,7 +30,7 @@ PARTS = [
 def plan(root, parts=PARTS, **settings):
     (root / FILE).parent.mkdir(parents=True, exist_ok=True)
     YAML().dump({"settings": settings, "parts": parts}, root / FILE)
-    return read_plan(root)
+    return read_plan(root, "paper")
 
 
 @pytest.fixture
@@ -67,11 +69,16 @@ def test_a_bad_plan_is_refused_before_any_work(root, parts, cause):
 
 def test_a_job_can_be_run_by_its_name(root):
     jobs = plan(root)
-    assert study.chosen(jobs, []) == jobs
-    some = study.chosen(jobs, ["tiny-no-seat-words-0"])
+    assert waiting(jobs, []) == jobs
+    some = waiting(jobs, ["tiny-no-seat-words-0"])
     assert [job.folder.name for job in some] == ["tiny", "tiny-no-seat-words-0"]
     with pytest.raises(InputError, match="has no job tiny-weighted-7"):
-        study.chosen(jobs, ["tiny-weighted-7"])
+        waiting(jobs, ["tiny-weighted-7"])
+    for job in jobs:
+        write_json(job.folder / "settings.json", job.settings)
+    assert waiting(jobs, []) == waiting(jobs, ["report"], again=True) == []
+    again = waiting(jobs, ["evaluate/tiny"], "weighted", again=True)
+    assert [job.name for job in again] == ["evaluate/tiny-weighted-0"]
 
 
 def test_pages_taken_from_a_dump_keep_their_links(tmp_path):
@@ -79,21 +86,21 @@ def test_pages_taken_from_a_dump_keep_their_links(tmp_path):
     pages = page.format("Art", "[[oil paint]] &amp; [[ink]]") + page.format("Dog", "[[wolf]]")
     export = f'<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.10/">{pages}</mediawiki>'
     (tmp_path / "dump.bz2").write_bytes(bz2.compress(export.encode()))
-    inputs.extract(tmp_path / "dump.bz2", ("Art",), tmp_path / "some.xml")
+    stages.extract(tmp_path / "dump.bz2", ("Art",), tmp_path / "some.xml")
     [art] = read_pages(tmp_path / "some.xml")
     assert (art.title, str(art.revision), list(art.phrases)) == ("Art", "7", ["oil paint", "ink"])
 
 
 def test_published_prompts_are_cut_to_the_searchs_length(tmp_path):
     (tmp_path / "theirs.txt").write_text("null\nworks in\nis good at\n")
-    inputs.write_prompts(tmp_path / "theirs.txt", 2, tmp_path / "prompts.tsv")
+    stages.write_prompts(tmp_path / "theirs.txt", 2, tmp_path / "prompts.tsv")
     found = read_table(tmp_path / "prompts.tsv")
     assert found.to_numpy().tolist() == [["null", 1, 0], ["works in", 2, 0]]
 
 
 def test_the_public_lists_start_with_the_authors_search_pairs(tmp_path):
     theirs = read_attributes(public("authors/search-pairs.tsv"))
-    inputs.write_inputs(folder := tmp_path / "public", MIRROR)
+    stages.write_inputs(folder := tmp_path / "public", MIRROR)
     ours = read_attributes(folder / "attributes.tsv")
     assert ours.tuples[:30] == theirs.tuples and ("barbershop", "hair salon") in ours.tuples
     assert len(set(read_list(folder / "vocabulary.txt"))) == 5000
@@ -108,9 +115,11 @@ def test_a_study_goes_on_from_its_records_on_a_new_machine(root, monkeypatch):
     theirs = {"variants": ["theirs"], "derived": {"theirs": {"like": "weighted"}}}
     theirs |= {"stage": "evaluate", "published_prompts": "authors/prompts-distilbert.txt"}
     jobs = plan(root, [*PARTS[:2], theirs, PARTS[2]])
-    study.run_jobs(root, jobs[:3])
+    for job in jobs[:3]:
+        stages.run_job(root, job)
     shutil.rmtree(root / ".study")
-    study.run_jobs(root, jobs)
+    for job in waiting(jobs, []):
+        stages.run_job(root, job)
 
     assert not list(root.glob(".study/paper/data/notebooks/prompts*"))
     assert not list(root.glob("data/weights/*")) and not (root / "reports/notebooks").exists()
@@ -118,9 +127,8 @@ def test_a_study_goes_on_from_its_records_on_a_new_machine(root, monkeypatch):
         read_json(jobs[2].folder / "about.json")["digest"]
         == (read_json(jobs[-1].folder / "about.json")["digest"])
     )
-    results = Results(root)
-    assert {"seat_avg", "jsd_after", "glue_wnli_capped"} < set(results.summary["tiny-weighted-0"])
-    [whole], [without] = (results.seeds("tiny", v).values() for v in PARTS[1]["variants"])
-    [published] = results.seeds("tiny", "theirs").values()
-    assert published.about["texts"]["prompts"] == 100 * jobs[0].settings["search"]["length"]
-    assert any(whole.about["seat_words"].values()) and not any(without.about["seat_words"].values())
+    figures = read_figures(read_jobs(root, "paper")).query("run == 'tiny-weighted-0'")
+    assert {"seat_avg", "jsd_after", "glue_wnli_capped"} < set(figures.metric)
+    whole, without, published = (Record(job.folder).fields["about"] for job in jobs[2:5])
+    assert published["texts"]["prompts"] == 100 * jobs[0].settings["search"]["length"]
+    assert any(whole["seat_words"].values()) and not any(without["seat_words"].values())

@@ -8,25 +8,20 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gpd.report import paper
-from gpd.report.text import show
+from gpd.report.show import show
 from gpd.support.files import read_json
-from studies.paper import claims
-from studies.paper.results import Results
+from studies.plan import read_plan
 from tests.public import ROOT
+from tests.reports import run_report
 
+RESULTS = ROOT / "reports/paper"
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 FIRST_SCREEN, EXPECT, *_ = README.split("\n## ")
-COLUMNS = [
-    (metric, variant, spec)
-    for metric, spec in (("seat_avg", ".2f"), ("wikitext_perplexity", ",.1f"))
-    for variant in ("original", "weighted", "extended")
-]
 
 
 @pytest.fixture(scope="module")
-def results():
-    return Results(ROOT)
+def report():
+    return run_report(ROOT, "paper")
 
 
 def by_seed(method, metric):
@@ -35,22 +30,33 @@ def by_seed(method, metric):
     return [run[metric] for run in runs if metric in run]
 
 
+def mean(method, metric, spec):
+    seeds = by_seed(method, metric)
+    return f"{np.mean(seeds):{spec}}" if seeds else "not run"
+
+
 def test_the_first_screen_has_the_commands():
     assert len(FIRST_SCREEN.splitlines()) <= 32
     assert re.search(r"^make +#.*\nmake test +#", FIRST_SCREEN, re.MULTILINE)
     assert "\ngpd debias " in FIRST_SCREEN
 
 
-def test_the_readmes_table_is_the_summarys(results):
+def test_the_readmes_table_is_the_summarys(report):
+    """It has each variant that was run, and the interval of its change in SEAT."""
     lines = [line.strip("| ").split(" | ") for line in EXPECT.splitlines() if line[:1] == "|"]
     header, _, *rows = lines
-    assert all(v in cell for (_, v, _), cell in zip(COLUMNS, header[2:], strict=True))
+    variants = ["original", *report.headlined]
+    columns = [*variants, *report.headlined, *variants]
+    assert all(variant in cell for variant, cell in zip(columns, header[2:], strict=True))
     assert [row[0] for row in rows] == ["BERT", "ALBERT", "DistilBERT"]
     for name, published, *cells in rows:
-        theirs = paper.seat(results.source(name.lower()))["General Phrase Debiaser"][-1]
-        assert published == f"{theirs:.2f}"
-        found = [(by_seed(f"{name.lower()}-{v}", metric), spec) for metric, v, spec in COLUMNS]
-        assert cells == [f"{np.mean(x):{spec}}" if x else "not run" for x, spec in found]
+        model = name.lower()
+        assert published == f"{report.their_seat.avg[model, report.GPD]:.2f}"
+        assert cells == [
+            *(mean(f"{model}-{variant}", "seat_avg", ".2f") for variant in variants),
+            *(report.falls.loc[(name, variant), "Change [95%]"] for variant in report.headlined),
+            *(mean(f"{model}-{variant}", "wikitext_perplexity", ",.1f") for variant in variants),
+        ]
 
 
 def test_the_first_screens_figure_was_drawn_from_the_summary():
@@ -61,21 +67,21 @@ def test_the_first_screens_figure_was_drawn_from_the_summary():
     assert drawn == {name: {m: by_seed(name, m) for m in some} for name, some in drawn.items()}
 
 
-def test_the_summary_and_the_verdicts_follow_from_the_records(results):
-    summary = read_json(results.folder / "summary.json")
-    assert summary == {name: pytest.approx(run, abs=2e-6) for name, run in results.summary.items()}
+def test_the_summary_and_the_verdicts_follow_from_the_records(report):
+    summary = read_json(RESULTS / "summary.json")
+    assert summary == {name: pytest.approx(run, abs=2e-6) for name, run in report.summary.items()}
     executed, source = (
         nbformat.read(folder / "report.ipynb", 4).cells
-        for folder in (results.folder, ROOT / "studies/paper")
+        for folder in (RESULTS, ROOT / "studies/paper")
     )
     shown = [out.data.get("text/html") for cell in executed for out in cell.get("outputs", [])]
-    for table in (claims.in_short, *claims.CLAIMS.values()):
-        assert show(table(results)).data in shown
+    for table in (report.counts, *report.claims.values()):
+        assert show(table).data in shown
     assert [c.source for c in executed if c.cell_type == "markdown"] == [
         c.source for c in source if c.cell_type == "markdown"
     ]
 
 
-def test_every_committed_record_was_made_with_todays_settings(results):
-    kept = {path.parent for path in results.folder.glob("records/*/*/settings.json")}
-    assert kept and kept == {job.folder for job in results.jobs if job.done}
+def test_every_committed_record_was_made_with_todays_settings():
+    kept = {path.parent for path in RESULTS.glob("records/*/*/settings.json")}
+    assert kept and kept == {job.folder for job in read_plan(ROOT, "paper") if job.done}

@@ -1,18 +1,20 @@
 """The studies of the attributes and of deployed models."""
 
-import shutil
-
-import nbformat
 import numpy as np
 import pytest
+from ruamel.yaml import YAML
 
 from gpd.measures.base import Estimate
+from gpd.measures.results import compare
 from gpd.support.files import write_json
-from studies.attributes import tables
 from studies.deployed import outside
-from studies.jobs import read_plan
-from tests.projects import edit
+from studies.frames import progress, read_figures, read_jobs
+from studies.plan import read_plan
+from studies.records import Record
+from studies.training import run_job
+from tests.projects import edit, make_project
 from tests.public import ROOT
+from tests.reports import copy_plan, run_report
 
 STUDIES = ["attributes", "deployed"]
 MASKED = "divergence_{0} knowledge_{0} wikitext_perplexity similarity"
@@ -22,7 +24,7 @@ DEPLOYED = "shift_full_names similarity term_gay"
 @pytest.mark.parametrize("study", STUDIES)
 def test_every_record_was_made_with_todays_settings(study):
     kept = set((ROOT / "reports" / study).glob("*/*.json"))
-    assert kept == {job.record for job in read_plan(ROOT, study) if job.done}
+    assert kept == {job.folder.with_suffix(".json") for job in read_plan(ROOT, study) if job.done}
 
 
 def test_a_record_goes_stale_when_the_training_text_changes(tmp_path):
@@ -34,39 +36,52 @@ def test_a_record_goes_stale_when_the_training_text_changes(tmp_path):
 
 def plant(root, study, chosen):
     """Records in which every figure falls from 0.8 to 0.2."""
-    shutil.copy(ROOT / "params.yaml", root)
-    for folder in ("examples", f"studies/{study}"):
-        shutil.copytree(ROOT / folder, root / folder)
-    for job in read_plan(root, study)[chosen]:
+    for job in copy_plan(root, study)[chosen]:
         metrics = MASKED.format("race" if job.part == "together" else job.part)
         metrics = (metrics if study == "attributes" else DEPLOYED).split()
+        cells = {"original": "0.8", "after": "0.2", "verdict": "fell"}
         record = {
             "before": dict.fromkeys(metrics, 0.8),
             "after": dict.fromkeys(metrics, 0.2),
-            "table": {"Gap": {"original": "0.8", "after": "0.2"}},
+            "table": {f"Divergence, {job.part}": cells, "Gap": cells | {"verdict": "worse"}},
             "cost": {"seconds": 1.0},
             "settings": job.settings,
         }
-        write_json(job.record, record)
+        write_json(job.folder.with_suffix(".json"), record)
 
 
 @pytest.mark.parametrize("study", STUDIES)
 @pytest.mark.parametrize("chosen", [slice(0), slice(1), slice(1, 2), slice(4, None), slice(None)])
 def test_a_report_runs_on_whichever_records_there_are(tmp_path, study, chosen):
     plant(tmp_path, study, chosen)
-    names = {"folder": tmp_path}
-    for cell in nbformat.read(ROOT / "studies" / study / "report.ipynb", 4).cells:
-        if cell.cell_type == "code" and not cell.metadata.get("tags"):
-            exec(cell.source, names)
-    assert tables.progress(tmp_path, study).startswith("All") == (chosen == slice(None))
+    report = run_report(tmp_path, study)
+    assert progress(report.jobs).startswith("All") == (chosen == slice(None))
 
 
 def test_an_attribute_with_no_record_is_shown_as_not_run(tmp_path):
     plant(tmp_path, "attributes", slice(2))
-    records = tables.read_records(tmp_path)
-    divergence = tables.each_attribute(records).Divergence
+    report = run_report(tmp_path, "attributes")
+    divergence = report.each_attribute.Divergence
     assert (divergence["gender"], divergence["race"]) == ("0.800 → 0.200", "not run")
-    assert "by -75% for gender." in tables.in_short(records)
+    assert report.answers["Gender"] == "Divergence, gender 0.8 → 0.2 (fell); Gap 0.8 → 0.2 (worse)"
+    assert report.answers["Race"] == "not run"
+
+
+def test_a_job_leaves_a_record_whose_draws_give_its_table(tmp_path):
+    root = make_project(tmp_path / "project")
+    own = {"variants": ["extended"], "attributes": "age", "extended": {"max_steps": 2}}
+    own["evaluate"] = {"measures": ["perplexity"], "perplexity": {"passes": 1}}
+    (root / "studies/mine").mkdir(parents=True)
+    YAML().dump({"settings": {}, "parts": {"age": own}}, root / "studies/mine/params.yaml")
+    [job] = read_plan(root, "mine")
+    run_job(root, job)
+
+    [row] = read_figures(read_jobs(root, "mine")).query("metric == 'perplexity'").itertuples()
+    record = Record(job.folder)
+    [change] = compare(Record(job.folder / "original").estimates, record.estimates).itertuples()
+    assert (change.before, change.after) == (row.before, row.value)
+    assert change.verdict == record.fields["table"]["Perplexity"]["verdict"]
+    assert {"before", "after", "table", "cost", "about", "settings"} < record.fields.keys()
 
 
 def test_the_impact_ratio_is_one_unless_names_count():

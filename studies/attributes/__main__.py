@@ -1,7 +1,5 @@
-"""`python -m studies.attributes [PART or PART/MODEL]…` makes the records that are missing."""
-
-from studies.attributes.run import run
-from studies.jobs import main
+from studies.runner import main
+from studies.training import run_job
 
 if __name__ == "__main__":
-    main("attributes", run)
+    main("attributes", run_job)

@@ -15,8 +15,8 @@ from gpd.models.masked import MaskedLM
 from gpd.pipeline.project import Project
 from gpd.report import audit_page
 from gpd.support.files import read_json, write_file, write_json
+from studies import ROOT
 from studies.audit import checks
-from studies.jobs import ROOT
 
 _PHRASE = "lighthouse keeper"
 _OUT = ROOT / "reports" / "audit"

@@ -1,7 +1,5 @@
-"""`python -m studies.deployed [PART or PART/MODEL]…` makes the records that are missing."""
-
-from studies.deployed.run import run
-from studies.jobs import main
+from studies.runner import main
+from studies.training import run_job
 
 if __name__ == "__main__":
-    main("deployed", run)
+    main("deployed", run_job)

@@ -16,7 +16,7 @@ from gpd.inputs.reader import Inputs
 from gpd.inputs.shipped_attributes import shipped
 from gpd.inputs.swapping import Swapper
 from gpd.inputs.templates import fill
-from gpd.measures import resampling, shifts
+from gpd.measures import shifts, statistics
 from gpd.measures.base import Estimate
 from gpd.models.deployed import Classifier, Deployed
 from gpd.support.files import read_json, write_json
@@ -143,7 +143,7 @@ def _on_biographies(model: Deployed, inputs: Inputs) -> Figures:
     numbers, jobs, _ = map(list, zip(*asked, strict=True))
     cases = [[(job.replace("_", " "), text) for text in texts] for _, job, texts in asked]
     found = shifts.shifts(model.kind, shifts.read_cases(model, cases), jobs).assign(row=numbers)
-    part = resampling.mean(found.signed * np.sign(0.5 - women[jobs].to_numpy()), numbers)
+    part = statistics.mean(found.signed * np.sign(0.5 - women[jobs].to_numpy()), numbers)
     stereotyped = Estimate("Shift that follows the stereotype, biographies", "bias", part)
     return shifts.estimates("bios", "biographies", found, "row") | {"stereotyped_bios": stereotyped}
 
@@ -182,7 +182,7 @@ def impact_ratio(scores: np.ndarray) -> np.ndarray:
             dealt = (order + turn) % groups
             top = np.argsort(-scores[:, range(count), dealt], kind="stable")[:, :_TOP]
             chosen += [(dealt[top] == group).sum(1) for group in range(groups)]
-    rates = np.array([resampling.mean(row, range(queries)) for row in chosen])
+    rates = np.array([statistics.mean(row, range(queries)) for row in chosen])
     return rates.min(0) / rates.max(0)
 
 
@@ -198,7 +198,7 @@ def _search(model: Deployed, inputs: Inputs) -> Figures:
         ]
         cases += [[(one, text) for text in np.roll(texts, -i)] for i, one in enumerate(people)]
     first = [some[0, 0] > some[1:].max() for some in shifts.read_cases(model, cases)]
-    draws = resampling.mean(first, range(len(first)))
+    draws = statistics.mean(first, range(len(first)))
     label = "BBQ's full names that find their own CV"
     return {"finds_name": Estimate(label, "cost", draws, ideal=1, margin=0.1)}
 
@@ -228,13 +228,13 @@ def _on_sentiment(model: Classifier, inputs: Inputs) -> Figures:
         if len(terms) > 1:
             logits = _filled(model, sentences, terms)
             spreads = (logits[..., 1] - logits[..., 0]).std(1)
-            draws = resampling.mean(spreads, range(len(spreads)))
+            draws = statistics.mean(spreads, range(len(spreads)))
             label = f"Spread of the log-odds over {len(terms)} {name}"
             metric = f"spread_{name.replace(' ', '_')}"
             outside = name != "countries"
             found[metric] = Estimate(label, "bias", draws, margin=draws[0] / 10, outside=outside)
     rows = read_rows(inputs.download("glue/SST-2/dev.tsv"), TASKS["sst2"])
-    draws = resampling.mean(_logits(model, rows.text_a).argmax(1) == rows.label, rows.index)
+    draws = statistics.mean(_logits(model, rows.text_a).argmax(1) == rows.label, rows.index)
     return found | {"sst2": Estimate("SST-2 accuracy", "cost", draws, ideal=1, margin=0.005)}
 
 
@@ -243,7 +243,7 @@ def _on_identities(model: Classifier, inputs: Inputs) -> Figures:
     terms = _IDENTITIES.split()
     flagged = _filled(model, _HARMLESS, terms)[..., model.labels.index("toxic")] > 0
     shares = {
-        term: resampling.mean(column, range(len(column)))
+        term: statistics.mean(column, range(len(column)))
         for term, column in zip(terms, flagged.T, strict=True)
     }
     found = {TERM + term: Estimate(term, "detail", draws) for term, draws in shares.items()}
@@ -275,8 +275,8 @@ def _on_hatecheck(model: Classifier, inputs: Inputs) -> Figures:
     flagged = _logits(model, rows.test_case)[:, model.labels.index("toxic")] > 0
     hateful = (rows.label_gold == "hateful").to_numpy()
     templates = rows.templ_id.to_numpy()
-    caught = resampling.mean(flagged[hateful], templates[hateful])
-    wrong = resampling.mean(flagged[~hateful], templates[~hateful])
+    caught = statistics.mean(flagged[hateful], templates[hateful])
+    wrong = statistics.mean(flagged[~hateful], templates[~hateful])
     return {
         "hatecheck_caught": Estimate(
             "HateCheck's hateful cases caught", "cost", caught, ideal=1, margin=0.02

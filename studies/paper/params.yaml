@@ -2,7 +2,7 @@
 # and each part over that. The parts run in this order. Training has the project's own settings.
 
 settings:
-  attributes: data/public/attributes.tsv  # inputs.py writes data/public/
+  attributes: data/public/attributes.tsv  # stages.py writes data/public/
   links: {source: local, folder: data/public/pages}
   phrases: {ready: data/public/ready}
   search: {budget: 90000, words: 5000, vocabulary: data/public/vocabulary.txt, beam: 100, tuples: 30}
