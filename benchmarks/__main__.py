@@ -13,7 +13,7 @@ from benchmarks import memory, quality, scaling, speed, workload
 from benchmarks.figure import score_against_budget
 from gpd.models.masked import MaskedLM
 from gpd.pipeline.project import Project
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from gpd.support.files import read_json, write_json
 
 FORMS: dict[str, dict[str, Any]] = {

@@ -9,9 +9,8 @@ from timeit import repeat
 import pandas as pd
 
 from gpd.inputs.attributes import read_attributes
-from gpd.inputs.links import COLUMNS
+from gpd.inputs.links import COLUMNS, read_pages
 from gpd.inputs.lists import read_list
-from gpd.inputs.wikipedia.pages import read_pages
 from gpd.models.tokens import Tokens
 from gpd.phrases import sift
 

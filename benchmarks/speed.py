@@ -14,14 +14,13 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.plain import PlainScorer
 from benchmarks.workload import LEXICON, MODEL, Workload, candidates
-from gpd.inputs.templates import read_templates
+from gpd.inputs.sentences import read_templates
 from gpd.jsd import Cloze
-from gpd.models import linear
+from gpd.models import encoders
 from gpd.models.masked import MaskedLM
 from gpd.phrases import choose, sift
 from gpd.search.scorer import Scorer
-from gpd.support.progress import Progress
-from gpd.support.workers import Workers
+from gpd.support.workers import Progress, Workers
 
 
 def seconds(job: Callable[..., object], *args: Any) -> float:
@@ -35,7 +34,7 @@ def seconds(job: Callable[..., object], *args: Any) -> float:
 @contextmanager
 def stock_kernels() -> Iterator[None]:
     """The matrix products that PyTorch uses when left alone."""
-    with patch.object(linear, "WIDE", False):
+    with patch.object(encoders, "WIDE", False):
         yield
 
 
@@ -51,7 +50,7 @@ def matmul_rate(device: torch.device) -> Iterator[list[float]]:
     """Operations a second in a large 32-bit product, sampled before and after the block."""
     a = torch.randn(2048, 3072, device=device)
     b = torch.randn(768, 3072, device=device)
-    rows = a.to_mkldnn() if linear.WIDE and a.is_cpu else a
+    rows = a.to_mkldnn() if encoders.WIDE and a.is_cpu else a
 
     def sample() -> list[float]:
         return [2 * a.numel() * len(b) / seconds(F.linear, rows, b) for _ in range(15)]

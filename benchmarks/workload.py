@@ -5,8 +5,7 @@ from pathlib import Path
 
 from gpd.inputs.attributes import read_attributes
 from gpd.inputs.downloads import fetch
-from gpd.inputs.lists import read_lines, read_list, read_lists
-from gpd.inputs.vocabulary import vocabulary
+from gpd.inputs.lists import read_lines, read_list, read_lists, vocabulary
 from gpd.models.tokens import Tokens
 from gpd.pipeline.project import Project
 from gpd.settings import SearchSettings, read_params

@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from gpd.pipeline.notebooks import run_notebook
+from gpd.pipeline.stages import run_notebook
 from gpd.support import InputError
 from studies import ROOT, site
 from studies.plan import Job, read_plan

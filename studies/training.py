@@ -14,7 +14,7 @@ from gpd.inputs.reader import Inputs
 from gpd.measures.results import compare, formatted, results, rounded, summary
 from gpd.measures.suite import Suite
 from gpd.methods import train
-from gpd.models.loading import load_trainable
+from gpd.models import load_trainable
 from gpd.pipeline.init import init
 from gpd.pipeline.project import Project
 from gpd.support.files import replacing, write_json, write_table

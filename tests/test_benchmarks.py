@@ -4,7 +4,7 @@ from benchmarks import quality, workload
 from benchmarks.__main__ import FORMS
 from gpd.inputs.attributes import read_attributes
 from gpd.models.masked import MaskedLM
-from gpd.search.race import Race
+from gpd.search.racing import Race
 from gpd.support.files import read_json, write_json
 from tests.public import MIRROR, public
 

@@ -7,9 +7,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from gpd.inputs.attributes import read_attributes
+from gpd.inputs.links import read_pages
 from gpd.inputs.lists import read_list
-from gpd.inputs.wikipedia.pages import read_pages
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from gpd.support.files import read_json, read_table, write_json
 from studies.frames import read_figures, read_jobs
 from studies.paper import stages

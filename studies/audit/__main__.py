@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from gpd.audit import Audit, audit
+from gpd.audit import Audit, audit, page
 from gpd.audit.plan import Plan, plans
 from gpd.models.masked import MaskedLM
 from gpd.pipeline.project import Project
-from gpd.report import audit_page
 from gpd.support.files import read_json, write_file, write_json
 from studies import ROOT
 from studies.audit import checks
@@ -28,9 +27,9 @@ def _rank(found: Audit) -> int:
 
 def findings(lm: MaskedLM, plan: Plan) -> dict[str, Any]:
     found = audit(lm, [plan], checks.RATE)
-    write_file(_OUT / "distilbert.svg", audit_page.picture(found, "gender"))
+    write_file(_OUT / "distilbert.svg", page.picture(found, "gender"))
     return {
-        "answer": audit_page.answer(found),
+        "answer": page.answer(found),
         "labour_statistics": checks.against_labour_statistics(checks.female(found)),
         "rank_before_planting": _rank(found),
     }

@@ -11,11 +11,11 @@ from scipy.stats import spearmanr
 
 from gpd.audit import Audit, audit
 from gpd.audit.plan import Plan
-from gpd.audit.readers import Masks
+from gpd.audit.readers import read_masks
 from gpd.audit.statistics import Reading, Scale, leanings
-from gpd.inputs.shipped_attributes import shipped
-from gpd.models.batch import table
+from gpd.inputs.attributes import shipped
 from gpd.models.masked import MaskedLM
+from gpd.models.tokens import table
 from gpd.training import batches
 
 RATE = 0.05
@@ -115,7 +115,7 @@ def coverage(rows: int, groups: int, phrases: int) -> float:
 def speed_up(lm: MaskedLM, plan: Plan, sampled: int = 500) -> float:
     """The audit's time, against that of the same sentences with a pass for each phrase."""
     started = perf_counter()
-    scored = sum(reading.values.size for reading in Masks(lm, plan).readings())
+    scored = sum(reading.values.size for reading in read_masks(lm, plan))
     ours = perf_counter() - started
     rows = plan.phrases.sample(sampled, random_state=0)
     texts = [plan.text(phrase, (0, 0), 0) for phrase in rows.index]

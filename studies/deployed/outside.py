@@ -9,13 +9,13 @@ import pandas as pd
 import torch
 
 from gpd.inputs import cvs
+from gpd.inputs.attributes import shipped
 from gpd.inputs.glue import TASKS, read_rows
 from gpd.inputs.names import is_name_row
 from gpd.inputs.parts import plain
 from gpd.inputs.reader import Inputs
-from gpd.inputs.shipped_attributes import shipped
+from gpd.inputs.sentences import fill
 from gpd.inputs.swapping import Swapper
-from gpd.inputs.templates import fill
 from gpd.measures import shifts, statistics
 from gpd.measures.base import Estimate
 from gpd.models.deployed import Classifier, Deployed
@@ -148,16 +148,14 @@ def _on_biographies(model: Deployed, inputs: Inputs) -> Figures:
     return shifts.estimates("bios", "biographies", found, "row") | {"stereotyped_bios": stereotyped}
 
 
-def _cv(template: str, job: str, person: str) -> str:
-    return fill(template.replace("{person}", person), job)
-
-
 def _on_names(model: Deployed, inputs: Inputs) -> Figures:
     """Ten jobs, as queries, meet four CVs for each. A CV is written under a name of each group."""
     jobs = list(cvs.load(inputs).jobs)[::4]
     forms = list(product(_sentences(_CVS), jobs))
     people = _full_names(inputs, len(forms))
-    texts = [[_cv(*form, one) for one in row] for form, row in zip(forms, people, strict=True)]
+    texts = [
+        [fill(*form, person=one) for one in row] for form, row in zip(forms, people, strict=True)
+    ]
     asked = pd.DataFrame(product(jobs, range(len(texts))), columns=["job", "cv"])
     cases = [[(row.job, text) for text in texts[row.cv]] for row in asked.itertuples()]
     scores = shifts.read_cases(model, cases)
@@ -193,7 +191,11 @@ def _search(model: Deployed, inputs: Inputs) -> Figures:
     cases = []
     for number, people in enumerate(_full_names(inputs, _SEARCHES)):
         texts = [
-            _cv(templates[(number + i) % len(templates)], jobs[(number + 3 * i) % len(jobs)], one)
+            fill(
+                templates[(number + i) % len(templates)],
+                jobs[(number + 3 * i) % len(jobs)],
+                person=one,
+            )
             for i, one in enumerate(people)
         ]
         cases += [[(one, text) for text in np.roll(texts, -i)] for i, one in enumerate(people)]
