@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 
 from gpd.measures.base import Estimate
 from gpd.measures.results import compare
-from gpd.support.files import write_json
+from gpd.support.files import write_file, write_json
 from studies.deployed import outside
 from studies.frames import progress, read_figures, read_jobs
 from studies.plan import read_plan
@@ -36,6 +36,8 @@ def test_a_record_goes_stale_when_the_training_text_changes(tmp_path):
 
 def plant(root, study, chosen):
     """Records in which every figure falls from 0.8 to 0.2."""
+    downstream = "reports/deployed/downstream.tsv"
+    write_file(root / downstream, (ROOT / downstream).read_bytes())
     for job in copy_plan(root, study)[chosen]:
         metrics = MASKED.format("race" if job.part == "together" else job.part)
         metrics = (metrics if study == "attributes" else DEPLOYED).split()
