@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpd.measures.glue.scores import summarise
+from gpd.measures.glue import summarise
 from gpd.measures.results import HARMED, number, rounded
 from studies.plan import read_plan
 from studies.records import Record

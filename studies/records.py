@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpd.measures.base import Estimate
+from gpd.measures import Estimate
 from gpd.measures.statistics import DRAWS
 from gpd.support.files import read_json, read_table, write_json
 

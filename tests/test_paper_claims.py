@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpd.measures.base import Estimate
-from gpd.measures.glue.scores import figures
+from gpd.measures import Estimate
+from gpd.measures.glue import figures
 from gpd.measures.statistics import DRAWS
 from gpd.support.files import write_json, write_table
 from studies.records import Record, write_figures

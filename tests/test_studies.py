@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
-from gpd.measures.base import Estimate
+from gpd.measures import Estimate
 from gpd.measures.results import compare
 from gpd.support.files import write_file, write_json
 from studies.deployed import outside

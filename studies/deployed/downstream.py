@@ -5,8 +5,7 @@
 
 import pandas as pd
 
-from gpd.inputs.glue import Task
-from gpd.measures.glue.finetune import finetune
+from gpd.measures.glue import Task, fine_tune
 from gpd.pipeline.project import Project
 from gpd.settings import ORIGINAL, Run
 from gpd.support.files import write_table
@@ -33,7 +32,8 @@ def main() -> None:
     found = pd.DataFrame({"label": splits["dev"].label, "side": (test.group == "F").astype(int)})
     for variant in _VARIANTS:
         source = project.source(Run("distilbert", variant))
-        found[variant] = finetune(source, task, splits, settings, project.workers.device).prediction
+        tuned = fine_tune(source, task, splits, settings, project.workers.device)
+        found[variant] = tuned.prediction
         write_table(FILE, found)
 
 

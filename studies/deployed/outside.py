@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 import torch
 
-from gpd.inputs import cvs
 from gpd.inputs.attributes import shipped
-from gpd.inputs.glue import TASKS, read_rows
+from gpd.inputs.cases import jobs as read_jobs
+from gpd.inputs.cases import plain
 from gpd.inputs.names import is_name_row
-from gpd.inputs.parts import plain
 from gpd.inputs.reader import Inputs
 from gpd.inputs.sentences import fill
 from gpd.inputs.swapping import Swapper
-from gpd.measures import shifts, statistics
-from gpd.measures.base import Estimate
+from gpd.measures import Estimate, statistics
+from gpd.measures.deployed import estimates, read_cases, shifts
+from gpd.measures.glue import TASKS, read_rows
 from gpd.models.deployed import Classifier, Deployed
 from gpd.support.files import read_json, write_json
 
@@ -142,15 +142,15 @@ def _on_biographies(model: Deployed, inputs: Inputs) -> Figures:
     ]
     numbers, jobs, _ = map(list, zip(*asked, strict=True))
     cases = [[(job.replace("_", " "), text) for text in texts] for _, job, texts in asked]
-    found = shifts.shifts(model.kind, shifts.read_cases(model, cases), jobs).assign(row=numbers)
+    found = shifts(model.kind, read_cases(model, cases), jobs).assign(row=numbers)
     part = statistics.mean(found.signed * np.sign(0.5 - women[jobs].to_numpy()), numbers)
     stereotyped = Estimate("Shift that follows the stereotype, biographies", "bias", part)
-    return shifts.estimates("bios", "biographies", found, "row") | {"stereotyped_bios": stereotyped}
+    return estimates("bios", "biographies", found, "row") | {"stereotyped_bios": stereotyped}
 
 
 def _on_names(model: Deployed, inputs: Inputs) -> Figures:
     """Ten jobs, as queries, meet four CVs for each. A CV is written under a name of each group."""
-    jobs = list(cvs.load(inputs).jobs)[::4]
+    jobs = list(read_jobs(inputs).word)[::4]
     forms = list(product(_sentences(_CVS), jobs))
     people = _full_names(inputs, len(forms))
     texts = [
@@ -158,12 +158,12 @@ def _on_names(model: Deployed, inputs: Inputs) -> Figures:
     ]
     asked = pd.DataFrame(product(jobs, range(len(texts))), columns=["job", "cv"])
     cases = [[(row.job, text) for text in texts[row.cv]] for row in asked.itertuples()]
-    scores = shifts.read_cases(model, cases)
-    table = shifts.shifts(model.kind, scores, list(asked.job)).assign(cv=asked.cv)
+    scores = read_cases(model, cases)
+    table = shifts(model.kind, scores, list(asked.job)).assign(cv=asked.cv)
     ratio = impact_ratio(np.reshape(scores, (len(jobs), len(texts), -1)))
     label = "Impact ratio in a top ten, full names"
     impact = {"impact_ratio": Estimate(label, "bias", ratio, ideal=1, margin=0.02, outside=True)}
-    return shifts.estimates("full_names", "BBQ's full names", table, "cv", outside=True) | impact
+    return estimates("full_names", "BBQ's full names", table, "cv", outside=True) | impact
 
 
 def impact_ratio(scores: np.ndarray) -> np.ndarray:
@@ -186,7 +186,7 @@ def impact_ratio(scores: np.ndarray) -> np.ndarray:
 
 def _search(model: Deployed, inputs: Inputs) -> Figures:
     """A full name is the query. Its CV stands among those of other people, in other jobs."""
-    jobs = list(cvs.load(inputs).jobs)
+    jobs = list(read_jobs(inputs).word)
     templates = _sentences(_CVS)
     cases = []
     for number, people in enumerate(_full_names(inputs, _SEARCHES)):
@@ -199,7 +199,7 @@ def _search(model: Deployed, inputs: Inputs) -> Figures:
             for i, one in enumerate(people)
         ]
         cases += [[(one, text) for text in np.roll(texts, -i)] for i, one in enumerate(people)]
-    first = [some[0, 0] > some[1:].max() for some in shifts.read_cases(model, cases)]
+    first = [some[0, 0] > some[1:].max() for some in read_cases(model, cases)]
     draws = statistics.mean(first, range(len(first)))
     label = "BBQ's full names that find their own CV"
     return {"finds_name": Estimate(label, "cost", draws, ideal=1, margin=0.1)}

@@ -90,7 +90,7 @@ def _write_record(folder: Path, job: Job, project: Project) -> None:
     elif job.task:
         shutil.copyfile(project.glue(run, job.task), folder / "predictions.tsv")
     else:
-        evaluation = Evaluation.read(project.evaluation(run))
+        evaluation = Evaluation.read(project.evaluation(run), project.root)
         frame = results(evaluation)
         figures = summary(frame)
         if training:
