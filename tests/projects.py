@@ -74,6 +74,8 @@ def edit(root, changes):
         for parent in parents:
             section = section.setdefault(parent, {})
         section[key] = value
+        if value == [] and hasattr(section, "ca"):  # its comment would swallow the next line
+            section.ca.items.pop(key, None)
     yaml.dump(params, root / "params.yaml")
 
 

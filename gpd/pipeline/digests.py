@@ -27,7 +27,7 @@ CODE = {
     "phrases": "embedding.py phrases.py",
     "audit": "embedding.py audit/* */audit*",
     "prompts": "jsd.py search/*",
-    "train": "jsd.py objective.py training.py record.py variants.py "
+    "train": "embedding.py jsd.py objective.py training.py record.py variants.py "
     "methods/__init__.py methods/base.py methods/reserved.py",  # and what its method declares
     "evaluate": "embedding.py jsd.py measures/*",
     "glue": "measures/glue.py",

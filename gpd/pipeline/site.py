@@ -123,10 +123,10 @@ def _lay_out(body: BeautifulSoup, fold_code: bool) -> None:
     for heading in body.select("h1, h2, h3, h4"):
         heading["id"] = _anchor(heading.text)
     sections = body.select("h2")
-    if len(sections) >= _LONG and body.h1:
+    if len(sections) >= _LONG:
         items = "".join(_item(heading.text, f"#{heading['id']}") for heading in sections)
-        contents = f'<nav aria-label="Contents"><ol>{items}</ol></nav>'
-        body.h1.insert_after(BeautifulSoup(contents, "html.parser"))
+        contents = f'<nav aria-label="Contents"><b>Contents</b><ol>{items}</ol></nav>'
+        sections[0].insert_before(BeautifulSoup(contents, "html.parser"))
 
 
 def _write(page: Path, title: str, body: str, index: Path) -> None:
