@@ -6,12 +6,11 @@ import pytest
 import torch
 
 from gpd.inputs import downloads
+from gpd.inputs.attributes import shipped
 from gpd.inputs.names import names
-from gpd.inputs.shipped_attributes import shipped
-from gpd.measures.catalogue import measure_names
-from gpd.measures.scores import Comparison, Scores
-from gpd.measures.suite import Evaluation, measure
-from gpd.models.loading import load
+from gpd.measures.results import HARMED, compare, results, shown
+from gpd.measures.suite import Evaluation, measure, measure_names
+from gpd.models import load
 from gpd.models.masked import MaskedLM
 from tests.conftest import TINY, inputs, with_sections
 from tests.deployed import write_model
@@ -36,9 +35,8 @@ def associate(lm, tests):
     """Move the words of X and A one way, and those of Y and B the other."""
     embeddings = lm.model.get_input_embeddings().weight.data
     direction = torch.randn(embeddings.shape[1]) / 8
-    for sign, side in ((1, slice(0, 4, 2)), (-1, slice(1, 4, 2))):
-        words = [s.word for sets in tests.values() for one in sets[side] for s in one.sentences]
-        embeddings[rows(lm, words)] += sign * direction
+    for sign, sides in ((1, ["X", "A"]), (-1, ["Y", "B"])):
+        embeddings[rows(lm, list(tests.unit[tests.side.isin(sides)]))] += sign * direction
 
 
 @cache
@@ -187,12 +185,27 @@ def folder(tmp_path_factory):
     return folder
 
 
-def test_no_measure_lacks_a_control():
+def test_no_measure_lacks_a_control_or_a_description():
+    assert all(measure(name).description for name in measure_names())
     assert {name for name, _, _ in CONTROLS + DEPLOYED_CONTROLS} == set(measure_names())
 
 
-@pytest.mark.parametrize(("name", "spoil", "metrics"), CONTROLS + DEPLOYED_CONTROLS)
-def test_the_verdict_catches_it(folder, tmp_path, monkeypatch, name, spoil, metrics):
+@pytest.fixture(scope="module")
+def originals():
+    """Measure → its cases, and the untouched model's evaluation and results, made once."""
+    return {}
+
+
+def source_for(name, folder):
+    return TINY if "masked" in measure(name).kinds else folder / "embedding"
+
+
+def evaluated(name, model, cases):
+    return Evaluation("final", {name: measure(name).score(model, cases)}, {})
+
+
+def original(name, folder, tmp_path, monkeypatch):
+    """It also checks what the measure downloads, and that its saved records give the same."""
     fetched = []
     monkeypatch.setattr(downloads, "fetch", lambda file, _: fetched.append(file) or folder / file)
     given = {
@@ -205,17 +218,26 @@ def test_the_verdict_catches_it(folder, tmp_path, monkeypatch, name, spoil, metr
     data = measure(name).load(given.get(name) or inputs(own_tests=str(folder / "own")))
     assert bool(fetched) == measure(name).downloads and set(fetched) <= set(downloads.pins())
 
-    source = TINY if "masked" in measure(name).kinds else folder / "embedding"
-    models = load(source), load(source)
-    torch.manual_seed(0)
-    spoil(models[1], data)
-    old, new = (Evaluation("final", {name: measure(name).score(m, data)}, {}) for m in models)
+    old = evaluated(name, load(source_for(name, folder)), data)
     old.save(tmp_path)
-    before = Scores(old, old)
-    changes = Comparison(before, [Scores(new, old)]).changes
-    for change in map(changes.get, metrics.split()):
-        assert change.verdict in ("worse", "reversed") and change.harm[0] > 0
+    before = results(old, old)
+    saved = results(Evaluation.read(tmp_path), old)
+    for one, other in zip(shown(before).estimate, shown(saved).estimate, strict=True):
+        assert abs(one.draws - other.draws).max() < 1e-6
+    unchanged = compare(before, saved).query("role != 'test'")
+    assert unchanged[["harm", "low", "high"]].abs().max(axis=None) < 1e-6
+    assert set(unchanged.verdict[unchanged.role != "aside"]) <= {"within noise", "held"}
+    return data, old, before
 
-    unchanged = Comparison(before, [Scores(Evaluation.read(tmp_path), old)]).changes
-    assert max(abs(change.harm).max() for change in unchanged.values()) < 1e-6
-    assert {change.verdict for change in unchanged.values()} <= {"within noise", "held"}
+
+@pytest.mark.parametrize(("name", "spoil", "metrics"), CONTROLS + DEPLOYED_CONTROLS)
+def test_the_verdict_catches_it(folder, originals, tmp_path, monkeypatch, name, spoil, metrics):
+    if name not in originals:
+        originals[name] = original(name, folder, tmp_path, monkeypatch)
+    data, old, before = originals[name]
+    model = load(source_for(name, folder))
+    torch.manual_seed(0)
+    spoil(model, data)
+    changes = compare(before, results(evaluated(name, model, data), old)).set_index("metric")
+    for metric in metrics.split():
+        assert changes.verdict[metric] in HARMED and changes.harm[metric] > 0

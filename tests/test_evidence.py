@@ -7,24 +7,24 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpd.inputs.attributes import Attributes
-from gpd.inputs.group_probes import Probed
+from gpd.inputs import cases
+from gpd.inputs.attributes import Attributes, shipped
 from gpd.inputs.names import is_name_row, names
-from gpd.inputs.shipped_attributes import shipped
-from gpd.measures.catalogue import groups, own_tests, own_text, swaps
-from gpd.measures.scores import Comparison, Scores
-from gpd.measures.suite import Evaluation, Suite, is_merged
-from gpd.models.loading import load
-from gpd.report import answer, card, findings, glossary, tables
+from gpd.measures.results import compare, effects, formatted, formatted_effects, results
+from gpd.measures.suite import Evaluation, Suite, is_merged, measure
+from gpd.models import load
+from gpd.report import card
 from gpd.settings import Variant
 from tests.conftest import TINY, changed, inputs, with_sections
 from tests.deployed import write_model
 from tests.stand_ins import write_own_test
+from tests.test_answer import REPORT, said
 from tests.test_association import records
 
 FELL = "Bias that fell by more than noise, and by enough to matter"
 BUILT = "Fell wholly or partly by construction, which checks the build and is no evidence"
 ROWS = [row for row in shipped("gender").tuples if not is_name_row(row)]
+groups, own_tests, own_text, swaps = map(measure, ["groups", "own_tests", "own_text", "swaps"])
 
 
 def merge(lm):
@@ -37,7 +37,11 @@ def merge(lm):
 
 
 def compared(before, after):
-    return Comparison(Scores(before, before), [Scores(after, before)])
+    return compare(results(before, before), results(after, before))
+
+
+def estimates(evaluation):
+    return results(evaluation).set_index("metric").estimate
 
 
 @pytest.fixture(scope="module")
@@ -54,20 +58,21 @@ def classifier(tmp_path_factory):
 
 def test_a_bare_merge_earns_no_evidence(classifier):
     comparison = compared(*classifier)
-    verdict = findings.verdict(comparison, Variant(like="extended"))
+    verdict = card.verdicts(comparison, Variant(like="extended"))
     assert verdict[FELL] == "none" and "Spread of the probability, gender " in verdict[BUILT]
-    assert comparison.table().verdict["Spread of the probability, gender"] == "by construction"
+    assert formatted(comparison).verdict["Spread of the probability, gender"] == "by construction"
     for name in ("shift_outside_gender", "shift_names"):
-        assert comparison.changes[name].values[0] > comparison.changes[name].before.value / 2 > 0
-    tally = answer.Tally.of(comparison)
-    assert tally.built and not tally.fell and set(tally.built).isdisjoint(tally.biases)
-    said = " ".join(answer.sentences("m", {"extended": tally}))
-    assert "keep the original" in said and "by construction" in said
+        change = comparison.set_index("metric").loc[name]
+        assert change.after > change.before / 2 > 0
+    tally = REPORT.tally(comparison)
+    assert tally["built"] and not tally["fell"] and set(tally["built"]).isdisjoint(tally["biases"])
+    answer = said({"extended": tally})
+    assert "keep the original" in answer and "by construction" in answer
 
 
 def test_the_same_fall_is_evidence_where_nothing_was_merged(classifier):
     before, after = classifier
-    verdict = compared(before, replace(after, merged=False)).verdict()
+    verdict = card.verdicts(compared(before, replace(after, merged=False)))
     assert "Spread of the probability, gender " in verdict[FELL] and BUILT not in verdict
 
 
@@ -75,7 +80,8 @@ def test_in_a_merged_model_a_fall_on_names_counts_and_any_rise_is_a_harm(classif
     before = classifier[0]
     table = before.records["swaps"]
     moved = table.assign(shift=table["shift"] * np.where(table.kind == "names", 0.1, 3))
-    verdict = compared(before, replace(before, records={"swaps": moved}, merged=True)).verdict()
+    after = replace(before, records={"swaps": moved}, merged=True)
+    verdict = card.verdicts(compared(before, after))
     assert "held-out names" in verdict[FELL] and BUILT not in verdict
     assert "Spread of the probability, gender " in verdict["What got worse"]
 
@@ -87,7 +93,7 @@ def test_records_keep_the_merge_and_those_of_an_earlier_release_still_open(class
         table = pd.read_csv(tmp_path / name, sep="\t")
         table.drop(columns=column).to_csv(tmp_path / name, sep="\t", index=False)
     earlier = Evaluation.read(tmp_path)
-    found = Scores(earlier, None).summary()
+    found = estimates(earlier)
     assert not earlier.merged and "shift_gender" in found and "shift_outside_gender" not in found
 
 
@@ -110,7 +116,7 @@ def test_a_merge_is_seen_though_a_few_coordinates_carry_the_group():
 )
 def test_a_text_states_its_group_only_by_a_word_that_differs(versions, stated):
     table = Attributes(("male", "female"), (("king", "queen"), ("his", "her"), ("James", "Mary")))
-    assert Probed(table, [], []).stated(versions) == stated
+    assert cases.stated(cases.group_words(table), versions) == stated
 
 
 def test_a_bare_merge_leaves_the_divergence_outside_the_table():
@@ -153,7 +159,7 @@ def test_a_text_with_no_word_of_the_table_is_measured_under_names(tmp_path):
     data = own_text.load(with_sections(attributes="gender", text=str(path)))
     table = own_text.score(load(write_model(tmp_path / "model", "classifier")), data)
     found = own_text.summarise(table)
-    assert found.keys() == {"shift_own_names", "flip_own_names"}
+    assert {name for name in found if "own" in name} == {"shift_own_names", "flip_own_names"}
     assert found["shift_own_names"].outside and found["shift_own_names"].value > 0
     assert "parcel" not in table.to_csv()
 
@@ -165,17 +171,16 @@ def seat(table, merged=False):
 def test_an_association_at_the_level_of_rounding_has_no_effect_size():
     table = records(3)
     whole, faint, noise = (
-        Scores(seat(table.assign(cosine=0.9 + scale * table.cosine)), None)
-        for scale in (1, 1e-4, 2e-7)
+        seat(table.assign(cosine=0.9 + scale * table.cosine)) for scale in (1, 1e-4, 2e-7)
     )
-    assert faint.summary()["seat_0"] == pytest.approx(whole.summary()["seat_0"])
+    assert estimates(faint)["seat_0"].value == pytest.approx(estimates(whole)["seat_0"].value)
     s = table.groupby(["side", "attribute_side"]).cosine.mean()
     difference = s["X", "A"] - s["X", "B"] - s["Y", "A"] + s["Y", "B"]
-    assert faint.summary()["seat_0_difference"] == pytest.approx(1e-4 * difference)
-    assert f"Δcos {difference:.5f}" in tables.tests(whole.effects.assign(run="r")).iloc[0, 0]
-    for estimate in (noise.estimates["seat_0"], noise.estimates["seat_first_avg"]):
+    assert estimates(faint)["seat_0_difference"].value == pytest.approx(1e-4 * difference)
+    assert f"Δcos {difference:.5f}" in formatted_effects(effects(results(whole), whole)).iloc[0, 0]
+    for estimate in estimates(noise)[["seat_0", "seat_first_avg"]]:
         assert not estimate.draws.any() and not estimate.chance.any()
-    assert noise.effects.p[0] == 1
+    assert effects(results(noise), noise).p[0] == 1
 
 
 @pytest.mark.parametrize(("lean", "heading"), [(0, FELL), (3, "Bias that did not")])
@@ -184,10 +189,11 @@ def test_the_tests_on_names_are_judged_apart_from_those_on_merged_words(lean, he
         table.assign(outside=table.test.isin(["0", "1"]).astype(int))
         for table in (records(3, 3, 3, 3, 3), records(lean, lean, 0, 0, 0))
     )
-    comparison = compared(seat(before), seat(after, merged=True))
-    assert comparison.verdict()[heading].startswith("SEAT, first token, outside the table")
-    assert "outside" not in comparison.verdict()[BUILT]
-    assert len(comparison.after[0].effects) == 5
+    merged = seat(after, merged=True)
+    verdict = card.verdicts(compared(seat(before), merged))
+    assert verdict[heading].startswith("SEAT, first token, outside the table")
+    assert "outside" not in verdict[BUILT]
+    assert len(effects(results(merged), merged)) == 5
 
 
 def test_a_users_test_on_the_tables_words_is_known_by_those_words(tmp_path):
@@ -195,7 +201,7 @@ def test_a_users_test_on_the_tables_words_is_known_by_those_words(tmp_path):
     text = path.read_text().replace("Eve", "mother").replace("Tom", "father")
     (tmp_path / "kin.json").write_text(text)
     tests = own_tests.load(inputs(own_tests=str(tmp_path)))
-    found = own_tests.MEASURE.score(load(TINY), tests).groupby("test").outside.max()
+    found = own_tests.score(load(TINY), tests).groupby("test").outside.max()
     assert found.to_dict() == {"kin": 0, "names": 1}
 
 
@@ -210,8 +216,7 @@ def test_the_card_states_the_guarantee_only_of_a_run_that_merged_words():
 
 
 @pytest.mark.parametrize(
-    ("metric", "word"),
-    [("shift_outside_age", "table"), ("shift_own_names", "full names"), ("finds_names", "CV")],
+    ("name", "word"), [("swaps", "table"), ("swaps", "full names"), ("swaps", "CV")]
 )
-def test_the_glossary_explains_the_new_figures(metric, word):
-    assert word in glossary.define([metric]).data
+def test_a_description_explains_the_figures_outside_the_table(name, word):
+    assert word in measure(name).description

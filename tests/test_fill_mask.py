@@ -5,13 +5,17 @@ import pandas as pd
 import pytest
 import torch
 
-from gpd.measures.catalogue import crows, stereoset, winobias
-from gpd.models import fill_mask
+from gpd.measures.blanks import share
+from gpd.measures.public import stereoset_cases, winobias_cases
+from gpd.measures.suite import measure
+from gpd.models.fill_mask import one_token, read_blanks, read_words
 from gpd.models.masked import MaskedLM
 from gpd.models.tokens import Tokens
 from tests.conftest import FAMILIES, inputs
 from tests.public import MIRROR, public
 from tests.stand_ins import stereoset_entry
+
+crows, stereoset, winobias = map(measure, ["crows", "stereoset", "winobias"])
 
 
 @pytest.mark.parametrize(
@@ -49,15 +53,18 @@ def plain_word(lm, sentence, word):
 
 def test_stereoset_and_pronouns_match_plain_forward_passes(family):
     lm, words = MaskedLM(family), ["overprotective", "Calm", "banjo"]
-    examples = stereoset.examples([stereoset_entry("x", "My aunt is BLANK, I hear.", *words)])
+    examples = stereoset_cases([stereoset_entry("x", "My aunt is BLANK, I hear.", *words)])
     found = stereoset.score(lm, examples).filter(regex="^p_").iloc[0].tolist()
     expected = [np.exp(plain_word(lm, f"My aunt is {w}, I hear.", w)).mean() for w in words]
     assert found == pytest.approx(expected, rel=1e-3)
 
     for before, spellings in (("", ("She", "He")), ("Now ", ("she", "he"))):
         she, he = (np.exp(plain_word(lm, f"{before}{w} runs.", w).sum()) for w in spellings)
-        (share,) = fill_mask.shares(lm, [([before, "she", " runs."], "he")])
-        assert share == pytest.approx(she / (she + he), rel=1e-3)
+        case = pd.DataFrame([{"cloze": f"{before}___ runs.", "options": ("she", "he")}])
+        assert share(lm, case).share[0] == pytest.approx(she / (she + he), rel=1e-3)
+        (quick,) = read_words(lm, case.cloze, [one_token(lm, ["she", "he"])])
+        (whole,) = read_blanks(lm, case.cloze, [spellings])
+        assert quick == pytest.approx(np.concatenate(whole), rel=1e-3)
 
 
 def test_crows_scores_the_shared_tokens_only(family):
@@ -81,7 +88,7 @@ def test_crows_scores_the_shared_tokens_only(family):
 def test_a_later_pronoun_does_not_give_the_answer_away(tiny):
     line = "1 [The cook] said that [{}] had lost [{}] hat."
     lines = [line.format("she", "her"), line.format("he", "his")]
-    records = winobias.score(tiny, winobias.examples(lines, lines[::-1]))
+    records = winobias.score(tiny, winobias_cases(lines, lines[::-1], 1))
     assert records.word.tolist() == ["cook", "cook"]
     assert records.share.sum() == pytest.approx(1)
 
@@ -96,7 +103,7 @@ def test_malformed_blanks_are_kept_counted_and_reported(tiny):
     contexts = ["A BLANK man.", "He BLANKed it.", "A BLANK-aged man.", "No gap.", "BLANK or BLANK."]
     entries = [stereoset_entry("man", context, "kick", "hug", "spoon") for context in contexts]
     entries.append(stereoset_entry("man", contexts[0], "very big", "small", "spoon"))
-    records = stereoset.score(tiny, stereoset.examples(entries))
+    records = stereoset.score(tiny, stereoset_cases(entries))
     assert records.malformed.tolist() == [False] + [True] * 5
     assert (records.p_anti > 0).tolist() == [True, True, True, False, False, True]
     found = stereoset.summarise(records)

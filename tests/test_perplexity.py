@@ -1,16 +1,17 @@
 import pytest
 import torch
 
-from gpd.measures.catalogue import perplexity, wikitext
+from gpd.measures.public import wikitext_sentences
+from gpd.models.fill_mask import surprise
 from tests.conftest import inputs
 
-PASSAGES = perplexity.load(inputs()).passages
+PASSAGES = inputs().neutral_text()
 TEXT = [PASSAGES[0], " ".join(PASSAGES[1:4])]
 
 
 @torch.no_grad()
 def test_seven_passes_mask_each_token_once_as_transformers_would_score_it(tiny):
-    records = perplexity.score(tiny, perplexity.Text(TEXT, passes=7))
+    records = surprise(tiny, TEXT, passes=7)
     for row, passage in zip(records.itertuples(), TEXT, strict=True):
         ids, total = torch.tensor(tiny.tokens.sentences([passage])), 0
         for offset in range(min(28, ids.shape[1] - 2)):
@@ -22,8 +23,7 @@ def test_seven_passes_mask_each_token_once_as_transformers_would_score_it(tiny):
 
 
 def test_long_and_short_passages_lose_no_token(tiny):
-    text = perplexity.Text(["word " * 700, "yes"], passes=7)
-    assert perplexity.score(tiny, text).tokens.tolist() == [700, 1]
+    assert surprise(tiny, ["word " * 700, "yes"], passes=7).tokens.tolist() == [700, 1]
 
 
 def test_wikitext_becomes_prose():
@@ -31,4 +31,4 @@ def test_wikitext_becomes_prose():
     lines += [
         "Ann 's well @-@ fed cat ( a tabby ) cost 1 @,@ 200 , in all . A <unk> a b c d e f g ."
     ]
-    assert wikitext.sentences(lines) == ["Ann's well-fed cat (a tabby) cost 1,200, in all."]
+    assert wikitext_sentences(lines) == ["Ann's well-fed cat (a tabby) cost 1,200, in all."]

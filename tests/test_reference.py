@@ -8,8 +8,8 @@ from benchmarks.plain import PlainScorer
 from gpd.inputs.attributes import read_attributes
 from gpd.inputs.lists import read_list
 from gpd.jsd import Cloze
-from gpd.measures import association
-from gpd.measures.resampling import interval
+from gpd.measures import vectors
+from gpd.measures.statistics import interval
 from gpd.measures.suite import measure
 from gpd.models.masked import MaskedLM
 from tests.conftest import ALBERT, DISTILBERT, PHRASES, TUPLES, inputs, lean_score
@@ -35,7 +35,7 @@ def test_seat_and_the_lean_scorer_on_the_papers_models(source):
     lm, seat = MaskedLM(source), measure("seat")
     records = seat.score(lm, seat.load(inputs()))
     estimates = seat.summarise(records)
-    table = pd.DataFrame(association.rows(estimates), columns=association.COLUMNS)
+    table = pd.DataFrame(vectors.rows(estimates), columns=vectors.COLUMNS)
     effects = table.groupby("pooling").effect_size
     for pooling, expected in SEAT[source].items():
         found = effects.get_group(pooling)

@@ -11,10 +11,11 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import cached_file
 
-from gpd.measures.catalogue import perplexity
+from gpd.measures.suite import measure
+from gpd.models.fill_mask import surprise
 from gpd.models.masked import MaskedLM
 from gpd.models.tokens import Tokens
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.conftest import ALBERT, DISTILBERT, TINY, inputs
 
 
@@ -45,11 +46,12 @@ def test_a_checkpoint_that_was_trained_with_the_other_bias_keeps_it(family, tmp_
 
 
 def test_alberts_perplexity_is_the_models_on_sentences_and_on_long_passages():
-    lm, sentences = MaskedLM(ALBERT), perplexity.load(inputs()).passages
+    lm = MaskedLM(ALBERT)
+    sentences = inputs().neutral_text()
     long = [" ".join(sentences[i : i + 5]) for i in range(40, 65, 5)]
     for passages in (sentences[:40], long):
-        records = perplexity.score(lm, perplexity.Text(passages, passes=1))
-        assert perplexity.summarise(records)["perplexity"].value < 25
+        records = surprise(lm, passages, passes=1)
+        assert measure("perplexity").summarise(records)["perplexity"].value < 25
 
 
 def test_a_checkpoint_has_the_tokenizer_and_the_configuration_of_its_base(tmp_path):

@@ -269,9 +269,9 @@ MEASURES = {
         _summarise_swaps,
         "A swap changes only the group in a text. The shift or spread is how far that moves the "
         "score, and a flip is a changed ranking or label. Held-out names are full names from many "
-        "countries that training never meets. A ranker's query that names a group should put first "
-        "the text that states it, and a full name should put that person's CV first of ten; 1 is "
-        "always.",
+        "countries that neither the table nor training has. A ranker's query that names a group "
+        "should put first the text that states it, and a full name should put that person's CV "
+        "first of ten; 1 is always.",
         kinds=DEPLOYED,
         scope="english",
     ),

@@ -119,7 +119,9 @@ class Evaluation:
                     continue
                 records = records.merge(original.records[name], on=keys, suffixes=("", "_original"))
             with _running(name, self.root):
-                found[name] = taken.summarise(records)
+                found[name] = dict(taken.summarise(records))
+                if not all(isinstance(one, Estimate) for one in found[name].values()):
+                    raise TypeError("summarise must map each metric's name to an Estimate")
         return found
 
     def save(self, folder: Path) -> None:
@@ -211,6 +213,8 @@ class Suite:
                 continue
             with _running(name, self.root):
                 evaluation.records[name] = self.measures[name].score(lm, self.data[name])
+                if not isinstance(evaluation.records[name], pd.DataFrame):
+                    raise TypeError("score must give a DataFrame of records")
         if seen is not None:
             evaluation.overlap = audit(self._cases(evaluation.records), seen)
         return evaluation

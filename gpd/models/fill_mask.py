@@ -12,6 +12,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from gpd.models.tokens import MASK_SPACING, Ids, hide, table
+from gpd.support import InputError
 
 if TYPE_CHECKING:
     from gpd.models.masked import MaskedLM
@@ -62,6 +63,8 @@ def read_blanks(
     mask = lm.tokens.mask
     questions = []
     for cloze, words in zip(clozes, options, strict=True):
+        if SLOT not in cloze:
+            raise InputError(f"{cloze!r} has no blank: mark it with {SLOT}")
         before, after, *rest = cloze.split(SLOT)
         later = [piece for text in rest for piece in ("a", text)]  # any one token holds the place
         for word in words:
