@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpd.inputs import group_probes
+from gpd.inputs import cases
 from gpd.inputs.attributes import NAMES, Attributes, file_of, kinds, marks, narrowed, shipped
 from gpd.inputs.sentences import other_language
-from gpd.measures.catalogue import groups
-from gpd.measures.suite import Suite
+from gpd.measures.suite import Suite, measure
 from gpd.support import InputError
 from tests.conftest import changed, inputs, with_sections
 from tests.public import MIRROR, ROOT, public
@@ -22,7 +21,7 @@ def test_a_name_stands_for_its_table_whose_probes_have_other_people(name, tiny):
     assert all(map(tiny.tokens.known, tiny.tokens.inner(entries)))
     assert other_language(entries, "en") is None
     for split in ("final", "tuning"):
-        people = group_probes.probed(group_probes.load(inputs(), split), name, table).people
+        people = cases.group_probes(inputs(), split).cast(name, table).people
         assert any(set(marks(row)).isdisjoint(entries) for row in people)
 
 
@@ -81,6 +80,7 @@ def test_a_table_that_cannot_be_used_is_refused(tmp_path, text, cause):
 
 def test_each_attribute_gets_its_own_figures(tmp_path, tiny):
     (tmp_path / "My Pets.csv").write_text("a,b\ncat,dog\nkitten,puppy")
+    groups = measure("groups")
     data = groups.load(with_sections(attributes=["age", "gender", str(tmp_path / "My Pets.csv")]))
     figures = {n: e.value for n, e in groups.summarise(groups.score(tiny, data)).items()}
     three = [

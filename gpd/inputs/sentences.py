@@ -11,9 +11,9 @@ import numpy as np
 
 from gpd.inputs.attributes import NAMES, shipped
 from gpd.inputs.lists import read_lines
+from gpd.models.fill_mask import SLOT
 from gpd.support import InputError
 
-SLOT = "___"  # marks where a word was taken out
 _SLOT = re.compile(r"\{(\w+)\}")
 _PREPOSITION = re.compile(r"(?= (?:of|in|for|on|at) )")
 _AFTER_HEAD = re.compile(r" (?:of|in|for|on|at|with|without|from|to|who|de|du|au) .*")
