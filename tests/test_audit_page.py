@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from gpd.api import audit
 from tests.conftest import TINY
-from tests.test_audit import POOL
+from tests.public import ROOT
 
 BROWSER = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -20,8 +20,12 @@ pytestmark = pytest.mark.skipif(not BROWSER, reason="there is no Chromium on PAT
 
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
+    """Of the awkward phrases, beside a pool that has only the jobs."""
     out = tmp_path_factory.mktemp("audit")
-    table = audit(TINY, out, phrases=[*POOL["occupations"], *AWKWARD])
+    others = shutil.ignore_patterns("[!o]*.txt")
+    lexicon = shutil.copytree(ROOT / "data/lexicon/audit", out / "lexicon", ignore=others)
+    settings = {"audit": {"pool": True, "lexicon": str(lexicon)}}
+    table = audit(TINY, out, phrases=AWKWARD, settings=settings)
     table.attrs["page"] = (out / "report.html").as_uri()
     return table
 
@@ -70,6 +74,7 @@ def test_after_back_the_rows_agree_with_the_form(page):
     page.fill("#search", "nurse")
     page.select_option("#finding", "yes")
     found = page.locator(PHRASES).all_inner_texts()
+    assert found and all("nurse" in phrase for phrase in found)
     page.goto("about:blank")
     page.go_back()
     expect(page.locator("#search")).to_have_value("nurse")

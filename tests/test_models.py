@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -17,9 +19,11 @@ SENTENCES = ["He is here.", "The grandmothers are counting polynomials.", "Yes"]
 
 @torch.no_grad()
 def test_logits_and_vectors_match_transformers(family):
-    lm, tokenizer = MaskedLM(family), AutoTokenizer.from_pretrained(family)
+    lm = MaskedLM(family)
+    tokenizer = AutoTokenizer.from_pretrained(family)
     batch = tokenizer(SENTENCES, padding=True, return_tensors="pt")
-    ids, real = table(lm.tokens.sentences(SENTENCES)), batch["attention_mask"].bool()
+    ids = table(lm.tokens.sentences(SENTENCES))
+    real = batch["attention_mask"].bool()
     wanted = real.numpy() & (np.arange(ids.shape[1]) % 2 == 1)
     plain = AutoModelForMaskedLM.from_pretrained(family)(**batch).logits[wanted]
     torch.testing.assert_close(lm.logits(lm.features(ids, wanted)), plain, atol=1e-4, rtol=0)
@@ -42,7 +46,8 @@ def test_onednn_gives_the_same_products_and_gradients(shape, monkeypatch):
     with torch.profiler.profile() as profile:
         ours = encoders.linear(*given)
     assert "aten::mkldnn_linear" in {event.name for event in profile.events()}
-    plain, back = torch.nn.functional.linear(*given), torch.randn_like(ours)
+    plain = torch.nn.functional.linear(*given)
+    back = torch.randn_like(ours)
     found, expected = ([y, *torch.autograd.grad(y, given, back)] for y in (ours, plain))
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
 
@@ -69,9 +74,23 @@ def test_training_lowers_the_loss_and_the_checkpoint_keeps_it(family, tmp_path):
 
 def test_pieces_join_up_to_the_tokens_of_the_sentence(family):
     tokens = Tokens(family)
-    (start,), (prompt, phrase) = tokens.opening(["Grandpa"]), tokens.inner(["likes", "topology"])
+    (start,) = tokens.opening(["Grandpa"])
+    prompt, phrase = tokens.inner(["likes", "topology"])
     joined = tokens.before + start + prompt + phrase + tokens.full_stop + tokens.after
     assert list(joined) == tokens.tokenizer("Grandpa likes topology.")["input_ids"]
+
+
+def test_each_step_imports_only_what_it_needs():
+    script = f"""if True:
+        import sys
+        from gpd.models import load
+        from gpd.models.tokens import Tokens
+        assert not {{"torch", "huggingface_hub.hf_api"}} & set(sys.modules)
+        assert Tokens({TINY!r}).longest == 512
+        assert "transformers.modeling_utils" not in sys.modules
+        load({TINY!r})
+        assert "sentence_transformers" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_typed_mask_token_stays_text(family):
