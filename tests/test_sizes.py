@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpd.measures.resampling import interval
-from gpd.measures.sizes import change_in_size, mean_size
+from gpd.measures.statistics import change_in_size, interval, mean_size
 
 TRUTHS = [np.zeros(6), np.full(6, 0.5), np.array([0, 0, 1, -1, 2, 5]), np.full(6, 6)]
 

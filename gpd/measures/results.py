@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpd.measures import association, overlap
-from gpd.measures.base import POOLINGS, Estimate, chance, detail
+from gpd.measures import POOLINGS, Estimate, chance, detail, vectors
 from gpd.measures.statistics import change_in_size, interval, mean_over_seeds
-from gpd.measures.suite import Evaluation
+from gpd.measures.suite import Evaluation, describe
 
 Figures = pd.DataFrame | Mapping[str, Estimate]
 HARMED = ["worse", "reversed"]
@@ -38,7 +37,7 @@ def results(
         words = audited[audited.kind == "word"].drop_duplicates("text")
         shared = {
             "measure": measure,
-            "seen": overlap.describe(audited),
+            "seen": describe(audited),
             "seen_words": words.seen_in.ne("").mean(),
             "merged": evaluation.merged,
         }
@@ -210,10 +209,10 @@ def effects(run: pd.DataFrame, evaluation: Evaluation) -> pd.DataFrame:
     rows = []
     for measure, own in run.groupby("measure", sort=False):
         estimates = own.set_index("metric").estimate.to_dict()
-        for pooling, test, *figures in association.rows(estimates):
+        for pooling, test, *figures in vectors.rows(estimates):
             seen = audit[(audit.measure == measure) & (audit.test == test)]
-            rows.append((measure, pooling, test, *figures, overlap.describe(seen)))
-    return pd.DataFrame(rows, columns=["measure", *association.COLUMNS, "seen"])
+            rows.append((measure, pooling, test, *figures, describe(seen)))
+    return pd.DataFrame(rows, columns=["measure", *vectors.COLUMNS, "seen"])
 
 
 def formatted_effects(tests: pd.DataFrame) -> pd.DataFrame:

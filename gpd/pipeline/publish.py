@@ -1,52 +1,48 @@
-"""Gather the saved records for the report, and write what goes under `reports/`.
-
-Only gpd's own files are replaced there, so a user may keep others beside them.
-"""
+"""Write what goes under `reports/`. Only gpd's own files there are replaced."""
 
 from collections.abc import Mapping
 
-from IPython.display import Image
+import pandas as pd
 
-from gpd.measures.scores import Comparison
+from gpd.measures.results import compare, rounded, summary
 from gpd.measures.suite import Evaluation
 from gpd.pipeline.project import Project
+from gpd.record import Training
 from gpd.report.card import card
-from gpd.report.results import WEIGHTING, Results
+from gpd.report.show import Picture
+from gpd.settings import Run
 from gpd.support.files import read_json, read_table, remove, write_file, write_json
-from gpd.training import Training
+
+CONTRAST = "-weighted-less-"  # between a model's alias and a variant, it names a file of metrics
 
 
-def read_results(project: Project) -> Results:
-    """Of the configured runs. Files left by other runs are never read."""
-    params, runs = project.params, project.params.runs()
-    return Results(
-        params,
-        phrases={model: read_table(project.phrases(model)) for model in params.models},
-        prompts={model: read_table(project.prompts(model)) for model in params.models},
-        trainings={run: Training.read(project.training(run)) for run in runs if run.trained},
-        evaluations={run: Evaluation.read(project.evaluation(run)) for run in runs},
-        glue={r: {t: read_table(project.glue(r, t)) for t in params.glue.tasks} for r in runs},
-    )
-
-
-def publish(project: Project, results: Results, figures: Mapping[str, Image | None]) -> None:
-    summary = project.reports / "summary.json"
-    for name in read_json(summary).keys() - results.summary.keys() if summary.exists() else ():
-        remove(project.reports / "metrics" / f"{name}.json")
-    for path in (project.reports / "metrics").glob(f"*{WEIGHTING}.json"):
-        remove(path)
-    for name, metrics in results.headlines().items():
-        write_json(project.reports / "metrics" / f"{name}.json", metrics)
-    write_json(summary, results.summary)
+def publish(
+    project: Project,
+    results: Mapping[Run, pd.DataFrame],
+    evaluations: Mapping[Run, Evaluation],
+    trainings: Mapping[Run, Training],
+    metrics: Mapping[str, Mapping[str, float]],
+    figures: Mapping[str, Picture | None],
+) -> None:
+    """`metrics` and `figures` are by file name. A figure that is None is removed."""
+    summary_file = project.reports / "summary.json"
+    earlier = list(read_json(summary_file)) if summary_file.exists() else []
+    variants = {name.rpartition("-")[0] for name in earlier}  # a run's name without its seed
+    for path in project.reports.glob("metrics/*.json"):
+        contrast = CONTRAST in path.stem and path.stem.replace(CONTRAST, "-") in variants
+        if path.stem not in metrics and (path.stem in earlier or contrast):
+            remove(path)
+    for name, numbers in metrics.items():
+        write_json(project.reports / "metrics" / f"{name}.json", rounded(numbers))
+    write_json(summary_file, {run.name: summary(frame) for run, frame in results.items()})
     for name, image in figures.items():
         path = project.reports / "figures" / f"{name}.png"
         write_file(path, image.data) if image else remove(path)
     links = read_table(project.links)
-    for run, training in results.trainings.items():
-        original = results.comparisons[run.model, run.variant].before
-        phrases = results.phrases[results.phrases.model == run.model]
-        comparison = Comparison(original, [results.scores[run]])
-        text = card(run, project.inputs, links, phrases, training, comparison)
+    for run, training in trainings.items():
+        phrases = read_table(project.phrases(run.model))
+        changes = compare(results[Run(run.model)], results[run])
+        text = card(run, project.inputs, links, phrases, training, evaluations[run], changes)
         write_file(project.card(run), text)
         if project.weights(run).is_dir():
             project.write_checkpoint(run)

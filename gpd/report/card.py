@@ -11,11 +11,10 @@ from huggingface_hub import ModelCardData
 
 from gpd.inputs.reader import Inputs
 from gpd.measures.results import formatted, noteworthy, number
-from gpd.measures.suite import Evaluation, measure
-from gpd.models.kinds import NAMES
-from gpd.phrases import READY
+from gpd.measures.suite import Evaluation
+from gpd.models import NAMES
+from gpd.record import Training
 from gpd.settings import PAPER, Params, Run, Variant
-from gpd.training import Training
 
 # What could open markup, a link, mathematics or a table cell.
 _MARKUP = re.compile(r"[\\`*<>&|$~{}#\r\n]|(?<=\])[(\[:]|(?<![^\W_])_|_(?![^\W_])")
@@ -34,7 +33,7 @@ _HEADINGS = {
 }
 _EXPOSED = 0.1  # a smaller share of a test's words is met by accident in any text
 _COLLAPSED = 0.5  # of the entropy; the number of likely phrases has then fallen to its square root
-_SOURCES = {
+SOURCES = {
     "bundled": "the project's lists of candidates, which as shipped are model-written",
     "local": "the links of saved pages, or lists",
     "wikipedia": "the links of Wikipedia's pages, by their editors (CC BY-SA 4.0)",
@@ -126,10 +125,10 @@ def remarks(evaluation: Evaluation, frame: pd.DataFrame) -> list[str]:
         names = [name for name, reason in evaluation.left_out.items() if reason == why]
         said.append(f"Left out: {', '.join(names)} ({why}).")
     for name in evaluation.records:
-        if measure(name).joins_original_on and name not in set(frame.measure):
+        if evaluation.measure(name).joins_original_on and name not in set(frame.measure):
             said.append(f"Not shown: {name}, which compares a model with its original.")
     said.append("The shipped held-out tests, cloze probes and neutral text are model-written.")
-    said += [measure(name).credit for name in evaluation.records]
+    said += [evaluation.measure(name).credit for name in evaluation.records]
     return list(filter(None, dict.fromkeys([*said, *frame.note.dropna()])))
 
 
@@ -166,7 +165,8 @@ def card(
         tags=["debiasing", "gpd"],
         **about.get("licence", {}),
     )
-    verdict = verdicts(changes, params.variant(run.variant), training.figures())
+    variant = params.variant(run.variant)
+    verdict = verdicts(changes, variant, training.figures())
     facts = {
         "Base model": source,
         "Its licence, which holds for this model too": metadata.license_name or metadata.license,
@@ -175,6 +175,8 @@ def card(
         "Digest of these weights": about["digest"],
         "Versions": ", ".join(map(" ".join, about["versions"].items())),
     }
+    if variant.own:
+        facts["Its loss"] = f"the project's own, in methods/{variant.like}.py"
     if any(prefixes := about.get("prefixes", ())):
         facts["Its prefixes, as the base model's"] = (
             '"{}" for a query, and "{}" for a document'.format(*prefixes)
@@ -197,7 +199,7 @@ def card(
         "## Settings",
         _settings(params, run, phrases, training, evaluation),
         "## Limits",
-        _bullets(_limits(params, run, changes)),
+        _bullets(_limits(params, run, evaluation, changes)),
     ]
     return "\n\n".join(blocks) + "\n"
 
@@ -231,7 +233,7 @@ def _remarks(evaluation: Evaluation, changes: pd.DataFrame) -> Iterable[str]:
 
 
 def _filtered(params: Params, phrases: pd.DataFrame) -> bool:
-    return bool(params.topics) and set(phrases.page) != {READY}
+    return bool(params.topics) and phrases.seeds.ne("").any()
 
 
 def _data(
@@ -245,7 +247,7 @@ def _data(
     if len(training.unused):
         yield f"This variant did not train on {len(training.unused)} of the {len(phrases)} phrases."
     if _filtered(params, phrases):
-        yield f"The filter chose among {_SOURCES[params.links.source]}."
+        yield f"The filter chose among {SOURCES[params.links.source]}."
         yield "The filter's templates, as shipped, are SEAT's (May et al. 2019, CC BY-NC 4.0)."
     if params.topics and params.links.source != "bundled":
         pages = links[["page", "revision"]].drop_duplicates()
@@ -270,12 +272,14 @@ def _settings(
     """Of the steps that ran, in an indented block, which no text can close."""
     variant = params.variant(run.variant)
     own = variant.model_dump(exclude_defaults=True)
+    if variant.own:
+        del own["train"]["loss"]  # which only the paper's method reads
     sections = {"attributes"}
     if _filtered(params, phrases):
         sections |= {"topics", "phrases"}
     if "prompts" in set(training.seen.source):
         sections.add("search")
-    elif variant.like not in PAPER:
+    elif variant.section != "train":
         own["train"] = {"held_out_share": own["train"]["held_out_share"]}
     ran = list(evaluation.records)
     evaluate = params.evaluate.model_dump(include={"split", "probes", *ran})
@@ -296,10 +300,13 @@ def _public(value: Any) -> Any:
     return value
 
 
-def _limits(params: Params, run: Run, changes: pd.DataFrame) -> Iterable[str]:
+def _limits(
+    params: Params, run: Run, evaluation: Evaluation, changes: pd.DataFrame
+) -> Iterable[str]:
     if params.variant(run.variant).like == "fairfil":
         yield "The weights are unchanged. from_pretrained ignores the filter in filter.safetensors."
-    if any(measure(name).scope == "gender" for name in set(changes.measure) - {""}):
+    scopes = {evaluation.measure(name).scope for name in set(changes.measure) - {""}}
+    if "gender" in scopes:
         yield 'The gender measures set "he" against "she", and say nothing of non-binary people.'
     yield f"It was debiased and measured in one language, {params.search.language}, and no other."
     yield from _LIMITS
