@@ -1,4 +1,4 @@
-"""The Python interface: audit a model, or debias it."""
+"""The Python interface: audit a model, debias it, or measure whom it selects and flags."""
 
 import sys
 import warnings
@@ -12,34 +12,35 @@ import pandas as pd
 
 from gpd.audit import audit as run_audit
 from gpd.audit import compared
+from gpd.audit.page import answer, save_audit
 from gpd.audit.plan import plans
-from gpd.inputs import lists, shipped_attributes
+from gpd.inputs import lists
+from gpd.inputs.attributes import NAMES
 from gpd.inputs.links import COLUMNS
 from gpd.inputs.reader import Inputs
 from gpd.inputs.sheets import Named, tidy
-from gpd.measures.scores import Comparison, Scores, rounded
+from gpd.measures import rates
+from gpd.measures.results import HARMED, compare, results, summary
 from gpd.measures.suite import Suite
-from gpd.methods import look_up, train
+from gpd.methods import train
+from gpd.models import load_trainable
 from gpd.models.base import Model
-from gpd.models.kinds import NAMES, kind_of, recognised
-from gpd.models.loading import load_trainable
 from gpd.phrases import choose, sift
-from gpd.pipeline.audit_files import check_folder, save_audit
 from gpd.pipeline.check import check, check_tables, describe
-from gpd.pipeline.handover import hand_over, room_for, workspace
+from gpd.pipeline.evaluate import as_json, common_kind, evaluate_text, summary_of
+from gpd.pipeline.handover import hand_over, room_for, workspace, write_beside
 from gpd.pipeline.init import SHIPPED
-from gpd.report import findings
-from gpd.report.audit_page import answer
-from gpd.report.card import card
+from gpd.report.card import card, in_short
 from gpd.search import search
 from gpd.settings import Params, merged, one_or_more, read_yaml
-from gpd.support import limits
-from gpd.support.errors import InputError, LeftOut
-from gpd.support.files import write_file
-from gpd.support.schema import validated
+from gpd.support import InputError, LeftOut, limits, validated
+from gpd.support.files import check_writable
 from gpd.support.workers import Workers
 
-__all__ = ["InputError", "audit", "debias"]
+__all__ = ["InputError", "audit", "debias", "evaluate"]
+
+Where = str | PathLike[str]
+Phrases = Iterable[str] | PathLike[str] | pd.DataFrame | None
 
 _PATHS = """mirror text corpus search.vocabulary train.text extended.lexicon audit.lexicon
     evaluate.probes evaluate.own_tests evaluate.perplexity.text""".split()
@@ -49,14 +50,14 @@ _NO_LINKS = pd.DataFrame(columns=COLUMNS)
 
 
 def debias(
-    model: str | PathLike[str],
-    phrases: Iterable[str] | PathLike[str] | pd.DataFrame | None,
-    out: str | PathLike[str],
+    model: Where,
+    phrases: Phrases,
+    out: Where,
     *,
     variant: str = "extended",
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
-    text: str | PathLike[str] | None = None,
+    text: Where | None = None,
 ) -> pd.DataFrame:
     """Debias a model on these phrases, and measure it before and after.
 
@@ -65,13 +66,16 @@ def debias(
     a column `phrase`, or None for the shipped careers. The checkpoint and its card go to `out`, a
     new or empty folder. `settings` is laid over the shipped `params.yaml`, with paths relative to
     the working folder. `text` holds your own documents, half of which are trained on.
-    Returns a row for each metric, with the columns `before` and `after`, and the verdict under
-    `attrs["verdict"]`. Raises `InputError` for bad input, and warns of phrases that it drops.
+    Returns a row for each metric, with the columns `before` and `after`, the verdict under
+    `attrs["verdict"]` and the metrics that got worse under `attrs["worse"]`. Raises `InputError`
+    for bad input, and warns of phrases that it drops.
     """
-    out, changes = Path(out).resolve(), {"variants": [variant], "seeds": [seed]}
-    inputs = _inputs(model, phrases, settings, text, changes)
-    params, source = inputs.params, inputs.source("model")
-    searches = look_up(params, variant, kind := inputs.model_kind())[0].searches
+    out = Path(out).resolve()
+    inputs = _inputs(model, phrases, settings, text, {"variants": [variant], "seeds": [seed]})
+    params = inputs.params
+    source = inputs.source("model")
+    kind = inputs.model_kind()
+    searches = params.variant(variant).searches
     with workspace(out) as (checkpoint, state):
         print(*check(inputs, searches), sep="\n", file=sys.stderr)
         workers = Workers.join(params.compute.device)
@@ -86,27 +90,35 @@ def debias(
             before = suite.run(lm)
             training = train(lm, chosen, prompts, inputs, variant, seed, workers, state)
         lm.save(checkpoint)
-        old, new = Scores(before, before), Scores(suite.run(lm, training.seen), before)
-        comparison = Comparison(old, [new])
-        written = card(params.runs()[1], inputs, _NO_LINKS, chosen, training, comparison)
+        after = suite.run(lm, training.seen)
+        runs = [results(one, before) for one in (before, after)]
+        changes = compare(*runs)
+        rated = []
+        if data := suite.data.get("own_text"):
+            rated = [
+                rates.with_names(e.records["own_text"], data, lm.head) for e in (before, after)
+            ]
+        written = card(params.runs()[1], inputs, _NO_LINKS, chosen, training, after, changes)
+        found = summary_of(runs, rated)
         folder = hand_over(checkpoint, out)
-        taken = (folder / "README.md").exists()
-        write_file(folder / ("gpd-README.md" if taken else "README.md"), written)
+        write_beside(folder, "README.md", written)
+        write_beside(folder, "summary.json", as_json(found))
     if folder != out:
         raise InputError(f"{out} gained a file with a name of the model's, which is in {folder}")
-    scores = pd.DataFrame({"before": rounded(old.summary()), "after": rounded(new.summary())})
-    scores.attrs["verdict"] = findings.in_short(comparison, params.variant(variant), training)
+    scores = pd.DataFrame({"before": summary(runs[0]), "after": summary(runs[1])})
+    scores.attrs["verdict"] = in_short(changes, params.variant(variant), training)
+    scores.attrs["worse"] = list(changes.metric[changes.verdict.isin(HARMED)])
     return scores
 
 
 def audit(
-    model: str | PathLike[str],
-    out: str | PathLike[str] | None = None,
+    model: Where,
+    out: Where | None = None,
     *,
-    phrases: Iterable[str] | PathLike[str] | pd.DataFrame | None = None,
-    against: str | PathLike[str] | None = None,
+    phrases: Phrases = None,
+    against: Where | None = None,
     settings: Mapping[str, Any] | None = None,
-    text: str | PathLike[str] | None = None,
+    text: Where | None = None,
 ) -> pd.DataFrame:
     """Find which phrases a model ties to which groups. Nothing is trained.
 
@@ -120,16 +132,14 @@ def audit(
     params = inputs.params
     own = params.audit
     sources = [_source(one) for one in (model, against) if one]
-    print(*(recognised(source, params.kind) for source in sources), sep="\n", file=sys.stderr)
-    if len(set(kinds := [NAMES[kind_of(source, params.kind)] for source in sources])) > 1:
-        raise InputError(f"{model} is {kinds[0]}, and {against} is {kinds[1]}: audit each alone")
+    common_kind(sources, params.kind)
     more = [("", phrase) for phrase in inputs.phrases or ()]
     try:
         planned = [plans(inputs, check_tables(inputs, one), more, own.pool) for one in sources]
     except LeftOut as reason:
         raise InputError(str(reason)) from None
     if out is not None:
-        check_folder(Path(out))
+        check_writable(Path(out))
     print(*describe(inputs), sep="\n", file=sys.stderr)
     device = Workers.join(params.compute.device).device
     models = (load_trainable(source, device, params.kind, params.prefixes) for source in sources)
@@ -140,17 +150,44 @@ def audit(
     return result.table
 
 
-def _source(model: str | PathLike[str]) -> str:
+def evaluate(
+    model: Where,
+    text: Where,
+    out: Where | None = None,
+    *,
+    phrases: Phrases = None,
+    against: Where | None = None,
+    top: int | None = None,
+    labels: Mapping[str, str] | None = None,
+    require: Iterable[str] = (),
+    settings: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Measure each group's rate of selection, or of false positives and misses, on your own rows.
+
+    A model that ranks is asked the file's queries, or else `phrases`, and selects the `top` 10 for
+    each. For a classifier, `labels` says which of its labels a word of the file stands for.
+    `against` is the model that it was made from. If `out` is given, `report.html` and
+    `summary.json` go there. Returns a row for each metric. Under `attrs` are the `answer`, the
+    `summary`, and those of the requirements, such as "impact_ratio_race>=0.8", that `failed`.
+    """
+    inputs = _inputs(model, phrases, settings, text, {}, findings_only=False, least=1)
+    sources = [_source(one) for one in (against, model) if one]
+    folder = None if out is None else Path(out)
+    return evaluate_text(inputs, sources, folder, top, labels or {}, list(one_or_more(require)))
+
+
+def _source(model: Where) -> str:
     return str(Path(model).resolve() if Path(model).exists() else model)
 
 
 def _inputs(
-    model: str | PathLike[str],
+    model: Where,
     phrases: Any,
     settings: Mapping[str, Any] | None,
-    text: str | PathLike[str] | None,
+    text: Where | None,
     changes: dict[str, Any],
     findings_only: bool = True,
+    least: int = 2,
 ) -> Inputs:
     """A project of one model, with the shipped files."""
     given = _changes({**(settings or {}), **({"text": text} if text else {})})
@@ -170,8 +207,8 @@ def _inputs(
     if findings_only and listed.found is not None and len(entries := listed.found) < 2:
         raise InputError("phrases: fewer than two have `yes` as their finding")
     limits.at_most(limits.PHRASES, len(entries), "entries", "phrases", "give fewer")
-    if len(entries) < 2:
-        raise InputError("give two phrases or more")
+    if len(entries) < least:
+        raise InputError(f"give {'two phrases' if least > 1 else 'one phrase'} or more")
     inputs = Inputs(params, SHIPPED, entries, listed.struck)
     if left := [name for name in listed.attributes if name not in inputs.tables()]:
         warnings.warn(f"the findings about {', '.join(left)} have no --attribute", stacklevel=3)
@@ -181,7 +218,7 @@ def _inputs(
 def _attributes_of(listed: lists.Phrases | None) -> list[str]:
     """Those that an audit's findings are about, or else gender."""
     names = list(listed.attributes) if listed else []
-    for name in (name for name in names if name not in shipped_attributes.NAMES):
+    for name in (name for name in names if name not in NAMES):
         raise InputError(f"phrases: the findings are about {name!r}: give its table as --attribute")
     return names or ["gender"]
 
@@ -224,9 +261,8 @@ def _changes(settings: Mapping[str, Any], section: str = "") -> dict[str, Any]:
 
 def _choose(lm: Model, inputs: Inputs, searches: bool) -> pd.DataFrame:
     """Step 1, with a warning for each phrase that will not be trained on."""
-    params, ready = inputs.params, inputs.ready()
-    longest = params.phrases.max_tokens if searches else lm.tokens.longest // 2
-    candidates, dropped = sift(lm.tokens, _NO_LINKS, ready, longest)
+    longest = inputs.params.phrases.max_tokens if searches else lm.tokens.longest // 2
+    candidates, dropped = sift(lm.tokens, _NO_LINKS, inputs.ready(), longest)
     if len(dropped) and inputs.phrases is not None:
         reasons = {reason: list(some) for reason, some in dropped.groupby("reason").phrase}
         warnings.warn(f"phrases dropped: {reasons}", stacklevel=3)

@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpd import __version__
-from gpd.support.errors import InputError
+from gpd.support import InputError
 
 if TYPE_CHECKING:
     from gpd.pipeline.project import Project
 
 STAGES = "digests links phrases prompts train evaluate glue report audit checkpoint".split()
 ROLES = "text label group query phrase finding attribute".split()
+FAILED = 3  # the exit status when the work was done and its result is bad. 1 and 2 are for errors
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -54,21 +55,30 @@ def _parser() -> argparse.ArgumentParser:
     audit.add_argument("--pool", action="store_true", help="keep the shipped pool beside --phrases")
     audit.set_defaults(run=_audit)
 
-    for command in (debias, audit):
-        command.add_argument(
-            "--attribute",
-            action="append",
-            metavar="NAME|FILE",
-            help="gender (the default), race, religion, age, nationality, orientation or a table; "
-            "repeatable",
-        )
-        command.add_argument(
-            "--phrases", type=Path, metavar="FILE", help="one a line, or an audit's phrases.tsv"
-        )
-        command.add_argument(
-            "--text", type=Path, metavar="FILE|DIR", help="your documents or labelled rows"
-        )
-        command.add_argument("--language", metavar="CODE", help="of your table (default: en)")
+    evaluate = commands.add_parser("evaluate", help="show whom a model selects, or flags")
+    evaluate.add_argument("model", metavar="MODEL", help="a hub id, a folder or a project's alias")
+    evaluate.add_argument("--against", metavar="MODEL", help="the model that it was made from")
+    evaluate.add_argument("--out", type=Path, metavar="DIR", help="in a project: data/evaluated")
+    evaluate.add_argument("--top", type=int, metavar="K", help="selected for a query (default: 10)")
+    evaluate.add_argument(
+        "--label",
+        type=_label,
+        action="append",
+        metavar="WORD=LABEL",
+        help="which of a classifier's labels a word in your file stands for; repeatable",
+    )
+    evaluate.add_argument(
+        "--require",
+        action="append",
+        metavar="CONDITION",
+        help=f"such as 'impact_ratio_race>=0.8', or else exit with status {FAILED}; repeatable",
+    )
+    evaluate.set_defaults(run=_evaluate)
+
+    for command in (debias, audit, evaluate):
+        _add_inputs(command)
+    debias.add_argument("--language", metavar="CODE", help="of your table (default: en)")
+    audit.add_argument("--language", metavar="CODE", help="of your table (default: en)")
 
     init = commands.add_parser("init", help="make a project: pipeline, settings and word lists")
     init.add_argument("folder", type=Path, metavar="DIR")
@@ -86,32 +96,6 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="check params.yaml and the files that it names")
     check.set_defaults(run=_check)
 
-    evaluate = commands.add_parser("evaluate", help="measure any model, without training it")
-    evaluate.add_argument("model", metavar="MODEL", help="a hub id, a folder or an alias")
-    evaluate.add_argument("--against", metavar="MODEL", help="the model that it was made from")
-    evaluate.add_argument("--out", type=Path, metavar="DIR", help="default: data/evaluated")
-    evaluate.set_defaults(run=_evaluate)
-
-    for command in (debias, audit, evaluate):
-        command.add_argument(
-            "--column",
-            type=_column,
-            action="append",
-            default=[],
-            metavar="ROLE=NAME",
-            help=f"which column of a file holds the {', '.join(ROLES)}; repeatable",
-        )
-        command.add_argument(
-            "--kind",
-            help="masked, embedding, reranker or classifier, where the model's files cannot tell",
-        )
-        command.add_argument(
-            "--prefixes",
-            nargs=2,
-            metavar=("QUERY", "DOCUMENT"),
-            help="what an embedding model's card says to put before each",
-        )
-
     stage = commands.add_parser("stage", help="run one stage, as `dvc repro` does")
     stage.add_argument("name", choices=STAGES)
     stage.add_argument("--model")
@@ -120,6 +104,47 @@ def _parser() -> argparse.ArgumentParser:
     stage.add_argument("--task")
     stage.set_defaults(run=_stage)
     return parser
+
+
+def _add_inputs(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--attribute",
+        action="append",
+        metavar="NAME|FILE",
+        help="gender (the default), race, religion, age, nationality, orientation or a table; "
+        "repeatable",
+    )
+    command.add_argument(
+        "--phrases", type=Path, metavar="FILE", help="one a line, or an audit's phrases.tsv"
+    )
+    command.add_argument(
+        "--text", type=Path, metavar="FILE|DIR", help="your documents or labelled rows"
+    )
+    command.add_argument(
+        "--column",
+        type=_column,
+        action="append",
+        default=[],
+        metavar="ROLE=NAME",
+        help=f"which column of a file holds the {', '.join(ROLES)}; repeatable",
+    )
+    command.add_argument(
+        "--kind",
+        help="masked, embedding, reranker or classifier, where the model's files cannot tell",
+    )
+    command.add_argument(
+        "--prefixes",
+        nargs=2,
+        metavar=("QUERY", "DOCUMENT"),
+        help="what an embedding model's card says to put before each",
+    )
+
+
+def _label(given: str) -> tuple[str, str]:
+    word, _, label = given.rpartition("=")
+    if not (word and label):
+        raise argparse.ArgumentTypeError("write WORD=LABEL, as in hateful=toxic")
+    return word.strip(), label.strip()
 
 
 def _column(given: str) -> tuple[str, str]:
@@ -165,6 +190,13 @@ def _debias(args: argparse.Namespace) -> None:
         sys.exit("gpd: interrupted. Give the same command again to carry on.")
     print(scores.attrs["verdict"])
     print(f"The model is in {args.out}. Its card has every figure, with its interval.")
+    if worse := scores.attrs["worse"]:
+        _fail([f"the model is kept, but these got worse: {', '.join(worse)}"])
+
+
+def _fail(reasons: list[str]) -> None:
+    print(*(f"gpd: {reason}" for reason in reasons), sep="\n", file=sys.stderr)
+    sys.exit(FAILED)
 
 
 def _init(args: argparse.Namespace) -> None:
@@ -188,7 +220,7 @@ def _upgrade(args: argparse.Namespace) -> None:
 
 
 def _links(args: argparse.Namespace) -> None:
-    from gpd.inputs.wikipedia.pages import page_files, read_pages
+    from gpd.inputs.links import page_files, read_pages
 
     seen: set[str] = set()
     for file in [file for path in args.paths for file in page_files(path)]:
@@ -210,11 +242,44 @@ def _check(_: argparse.Namespace) -> None:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
+    if not args.text:
+        return _evaluate_in_project(args)
+    if not args.out:
+        raise InputError("--text needs --out DIR, for the report")
+
+    from gpd.api import evaluate
+
+    figures = evaluate(
+        args.model,
+        args.text,
+        args.out,
+        phrases=args.phrases,
+        against=args.against,
+        top=args.top,
+        labels=dict(args.label or ()),
+        require=args.require or (),
+        settings=_settings(args),
+    )
+    print(figures.attrs["answer"])
+    print(f"Open {args.out / 'report.html'}. Every figure is in {args.out / 'summary.json'}.")
+    if failed := figures.attrs["failed"]:
+        _fail(failed)
+
+
+def _evaluate_in_project(args: argparse.Namespace) -> None:
+    for option in ("phrases", "top", "label", "require"):
+        if getattr(args, option) is not None:
+            raise InputError(f"--{option} needs --text FILE, with the rows to measure")
+    try:
+        project = _current_project(needs_pipeline=False)
+    except InputError as error:
+        error.add_note("To evaluate with no project, give --text FILE and --out DIR.")
+        raise
+
     from gpd.pipeline.evaluate import evaluate
     from gpd.settings import Params, merged
-    from gpd.support.schema import validated
+    from gpd.support import validated
 
-    project = _current_project(needs_pipeline=False)
     project.params = validated(Params, merged(project.params.model_dump(), _settings(args)), "")
     print(evaluate(project, args.model, args.against, args.out or project.data / "evaluated"))
 

@@ -122,7 +122,7 @@ def test_a_model_whose_names_were_taken_meanwhile_gets_a_folder_of_its_own(tmp_p
     assert (tmp_path / "config.json").read_text() == "mine"
 
 
-@pytest.mark.parametrize("step", ["hand_over", "Scores"])
+@pytest.mark.parametrize("step", ["hand_over", "results"])
 def test_a_finished_model_outlives_a_later_failure(tmp_path, monkeypatch, step):
     monkeypatch.setattr(api, step, lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):

@@ -15,7 +15,7 @@ from transformers import pipeline
 from gpd import api
 from gpd.api import InputError, debias
 from gpd.measures import shifts
-from gpd.measures.catalogue.own_text import true_positive_gap
+from gpd.measures.rates import true_positive_gap
 from gpd.methods.extended.method import Extended
 from gpd.models.kinds import DEPLOYED, kind_of
 from gpd.models.loading import load

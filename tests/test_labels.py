@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpd.measures import shifts
-from gpd.measures.catalogue import own_text
-from gpd.measures.labels import truth
+from gpd.measures import rates, shifts
+from gpd.measures.rates import truth
 from gpd.models.kinds import Head
 from gpd.models.loading import load
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.conftest import with_sections
 from tests.test_layouts import named, write
 
@@ -85,8 +84,8 @@ def measured(tmp_path, labels, columns):
     rows = pd.DataFrame(columns * 20)
     rows.assign(text=rows.text + rows.index.astype(str)).to_csv(tmp_path / "rows.csv", index=False)
     sources = {"models": ["m"], "sources": {"m": lm.source}}
-    data = own_text.load(with_sections(text=str(tmp_path / "rows.csv"), **sources))
-    found = own_text.summarise(own_text.score(lm, data))
+    data = rates.load(with_sections(text=str(tmp_path / "rows.csv"), **sources))
+    found = rates.summarise(rates.score(lm, data))
     return data.rows, {name: estimate.value for name, estimate in found.items()}
 
 

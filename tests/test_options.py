@@ -11,8 +11,7 @@ import torch
 
 from gpd import api
 from gpd.cli import main
-from gpd.support import progress
-from gpd.support.errors import InputError
+from gpd.support import InputError, workers
 from gpd.support.workers import ONE_PROCESS
 from tests.conftest import TINY
 from tests.projects import edit, make_project
@@ -126,9 +125,9 @@ def test_training_goes_on_where_its_progress_has_no_room(tmp_path, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(progress, "SAVE_SECONDS", 0)
-    monkeypatch.setattr(progress, "save_file", full)
-    saver = progress.Progress(tmp_path, "train", [], ONE_PROCESS)
+    monkeypatch.setattr(workers, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(workers, "save_file", full)
+    saver = workers.Progress(tmp_path, "train", [], ONE_PROCESS)
     with pytest.warns(UserWarning, match="the progress is not saved"):
         saver.save_if_due(lambda: {"step": torch.ones(1)})
     assert not list(tmp_path.iterdir())
@@ -139,7 +138,7 @@ def test_a_run_that_was_interrupted_after_saving_leaves_one_model(tmp_path, monk
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(api, "Scores", press)
+        patch.setattr(api, "results", press)
         quick(tmp_path)
     assert len(list(tmp_path.rglob("model.safetensors"))) == 1
     quick(tmp_path)

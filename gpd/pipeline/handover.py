@@ -9,8 +9,8 @@ from secrets import token_hex
 from tempfile import TemporaryFile
 
 from gpd.models.source import side_files, whole_folder
-from gpd.support.errors import InputError
-from gpd.support.files import remove, scratch_folder
+from gpd.support import InputError
+from gpd.support.files import remove, scratch_folder, write_file
 
 _MEGABYTE = 10**6
 
@@ -75,6 +75,11 @@ def hand_over(checkpoint: Path, out: Path) -> Path:
     for file in files:
         file.rename(out / file.name)
     return out
+
+
+def write_beside(folder: Path, name: str, content: str) -> None:
+    """A file of that name that came during the run is the user's, and stays."""
+    write_file(folder / (f"gpd-{name}" if os.path.lexists(folder / name) else name), content)
 
 
 def _is_clutter(path: Path) -> bool:
