@@ -14,7 +14,7 @@ from transformers import pipeline
 
 from gpd import api
 from gpd.api import InputError, debias
-from gpd.measures import shifts
+from gpd.measures import deployed
 from gpd.measures.rates import true_positive_gap
 from gpd.methods.extended.method import Extended
 from gpd.models.kinds import DEPLOYED, kind_of
@@ -149,7 +149,7 @@ def test_bad_input_is_refused_before_any_work(
 @given(st.floats(0.01, 100), st.floats(-10, 10))
 def test_a_rankers_shift_does_not_depend_on_the_scale_of_its_scores(factor, offset):
     scores = [np.array([[0.0], [2.0]]), np.array([[1.5], [1.5]]), np.array([[5.0], [5.0]])]
-    found = shifts.shifts("reranker", [factor * some + offset for some in scores], ["q"] * 3)
+    found = deployed.shifts("reranker", [factor * some + offset for some in scores], ["q"] * 3)
     assert found["shift"].tolist() == pytest.approx([2 / np.std([1, 1.5, 5]), 0, 0])
     assert found.flip.tolist() == [0.5, 0, 0]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpd.measures import rates, shifts
+from gpd.measures import deployed, rates
 from gpd.measures.rates import truth
 from gpd.models.kinds import Head
 from gpd.models.loading import load
@@ -32,7 +32,7 @@ NAN = float("nan")
     ],
 )
 def test_a_flip_is_a_change_in_the_labels_that_a_text_is_given(head, versions, flip):
-    found = shifts.shifts("classifier", [np.array(versions)], ["text"], head)
+    found = deployed.shifts("classifier", [np.array(versions)], ["text"], head)
     assert found.flip[0] == flip
     assert found["shift"][0] == pytest.approx(np.ptp(versions, axis=0).max() / 2)
 

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpd.measures import statistics
-from gpd.measures.base import Estimate
+from gpd.measures import Estimate, statistics
 from gpd.measures.statistics import DRAWS
 
 LEAST = 5  # rows. A smaller group is listed, and left out of the figures

@@ -18,9 +18,8 @@ from gpd.inputs.attributes import NAMES, Attributes, shipped
 from gpd.inputs.names import is_name_row, known, names, people
 from gpd.inputs.reader import Inputs
 from gpd.inputs.swapping import Swapper, renamed
-from gpd.measures import disparity, shifts, statistics
-from gpd.measures.base import Estimate, Measure, detail
-from gpd.models.kinds import DEPLOYED, Head
+from gpd.measures import Estimate, Measure, deployed, detail, disparity, statistics
+from gpd.models import DEPLOYED, Head
 from gpd.support import InputError, LeftOut
 
 TOP = 10  # a first page of results
@@ -149,7 +148,7 @@ def _swaps(model: Any, versions: dict[int, list[str]], asked: pd.Series) -> pd.D
     count = 1 if model.kind == "classifier" else 2
     met = [(i, asked[j]) for n, i in enumerate(chosen) for j in (i, chosen[n % 8])[:count]]
     cases = [[(query, text) for text in versions[i]] for i, query in met]
-    found = shifts.of_cases(model, cases, [query for _, query in met])
+    found = deployed.of_cases(model, cases, [query for _, query in met])
     return found.assign(row=[i for i, _ in met])
 
 
@@ -163,7 +162,7 @@ def _right_query(
         [(q, text) for q in (own, *rng.permutation(options[options != own])[: _OPTIONS - 1])]
         for own, text in zip(asked, rows.text, strict=False)
     ]
-    scored = shifts.read_cases(model, cases) if cases else []
+    scored = deployed.read_cases(model, cases) if cases else []
     right = np.array([some[0, 0] > some[1:].max() for some in scored], float)
     table = pd.DataFrame({"row": rows.index, "right": right, "label": _numbers(rows.label)})
     return table.assign(kind="quality")
@@ -314,9 +313,9 @@ def summarise(records: pd.DataFrame, rates: disparity.Rates | None = None) -> di
         share = some.drop_duplicates("row").named.mean()
         found["name_share"] = detail("Share of the texts that have a name to change", share)
     for name, some in records[records.kind == "swap"].groupby("attribute", sort=False):
-        found |= shifts.estimates(f"own_{name}", f"{name}, your text", some, "row")
+        found |= deployed.estimates(f"own_{name}", f"{name}, your text", some, "row")
     if len(some := records[records.kind == "names"]):
-        found |= shifts.estimates("own_names", "held-out names, your text", some, "row", True)
+        found |= deployed.estimates("own_names", "held-out names, your text", some, "row", True)
     if len(some := records[records.kind == "quality"]):
         what = "Accuracy" if some.model.iloc[0] == "classifier" else "The right query comes first"
         draws = statistics.mean(some.right, some.row)
@@ -397,4 +396,5 @@ _DESCRIPTION = (
     "highest group's, and a gap is how far two groups' rates lie apart. A name's placebo is "
     "another name of the same group. Quality is how often the model gets a label or query right."
 )
-MEASURE = Measure(load, score, summarise, lambda _: (), kinds=DEPLOYED)
+MEASURES = {"own_text": Measure(load, score, summarise, _DESCRIPTION, kinds=DEPLOYED)}
+MEASURE = MEASURES["own_text"]  # MOVED

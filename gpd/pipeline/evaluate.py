@@ -16,13 +16,9 @@ import pandas as pd
 
 from gpd import __version__
 from gpd.inputs.documents import read_documents
-from gpd.inputs.glue import TASKS, read_splits
 from gpd.inputs.reader import Inputs
 from gpd.inputs.swapping import renamed
-from gpd.measures import disparity, rates
-from gpd.measures.catalogue import measure_names
-from gpd.measures.glue import scores as glue_scores
-from gpd.measures.glue.finetune import finetune
+from gpd.measures import disparity, glue, rates
 from gpd.measures.results import (
     compare,
     effects,
@@ -32,12 +28,12 @@ from gpd.measures.results import (
     rounded,
     summary,
 )
-from gpd.measures.suite import Evaluation, Suite, is_merged
+from gpd.measures.suite import Evaluation, Suite, is_merged, measure_names
 from gpd.models import NAMES, Head, Kind, head_of, kind_of, load, recognised
 from gpd.models.source import has_filter
 from gpd.models.tokens import Tokens
 from gpd.pipeline.project import Project
-from gpd.report import page, tables
+from gpd.report import page
 from gpd.report.card import remarks, verdicts
 from gpd.support import InputError, files, limits
 from gpd.support.workers import Workers
@@ -322,9 +318,10 @@ def evaluate(project: Project, model: str, against: str | None, out: Path) -> st
         raise InputError(f"{model} and {against} have different tokenizers: evaluate each alone")
     suite = Suite(project.inputs, kind)
     device = project.workers.device
-    folders = _folders(out, names, [*suite.data, *(f"glue_{task}" for task in params.glue.tasks)])
+    records = [*suite.data, *(f"glue_{task}" for task in params.glue.tasks)]
+    folders = _folders(out, names, records, project.root)
     suite.check(tokens[0])
-    splits = {task: read_splits(task, project.inputs) for task in params.glue.tasks}
+    splits = {task: glue.read_splits(task, project.inputs) for task in params.glue.tasks}
     models = [load(source, device, params.kind, params.prefixes) for source in sources]
     notes = {}
     if len({lm.pooling for lm in models}) > 1:
@@ -344,14 +341,14 @@ def evaluate(project: Project, model: str, against: str | None, out: Path) -> st
         with TemporaryDirectory(dir=folder, suffix=".partial") as scratch:
             evaluation.save(Path(scratch))
             for task, rows in splits.items():
-                predictions = finetune(source, TASKS[task], rows, params.glue, device)
-                found |= glue_scores.summarise(task, predictions)
-                cell = tables.glue_cell(task, predictions)
-                lines.append(f"GLUE's {TASKS[task].folder} (not judged), {name}: {cell}")
+                predictions = glue.fine_tune(source, glue.TASKS[task], rows, params.glue, device)
+                found |= glue.summarise(task, predictions)
+                cell = glue.cell(task, predictions)
+                lines.append(f"GLUE's {glue.TASKS[task].folder} (not judged), {name}: {cell}")
                 if len(predictions):  # a filter has none
                     files.write_table(Path(scratch, f"glue_{task}.tsv"), predictions)
             files.write_json(Path(scratch, "summary.json"), rounded(found))
-            _replace_records(Path(scratch), folder)
+            _replace_records(Path(scratch), folder, project.root)
     table = compare(*runs) if against else runs[0]
     said = [f"{heading}: {text}." for heading, text in verdicts(table).items()] if against else []
     said += ["", formatted(table).to_string(), ""]
@@ -361,13 +358,13 @@ def evaluate(project: Project, model: str, against: str | None, out: Path) -> st
     return "\n".join([*said, f"The records and summary.json are in {folders[-1]}."]).lstrip("\n")
 
 
-def _folders(out: Path, names: list[str], records: list[str]) -> list[Path]:
+def _folders(out: Path, names: list[str], records: list[str], root: Path) -> list[Path]:
     """Each is new, or an earlier evaluation's, whose records alone will be replaced."""
     folders = [out / (re.sub(r"[^\w.-]+", "--", name).strip(".-") or "model") for name in names]
     if len(set(folders)) < len(folders):
         raise InputError(f"{' and '.join(names)} would share the folder {folders[0]}")
     for folder in folders:
-        earlier = _earlier(folder)
+        earlier = _earlier(folder, root)
         filled = any(path.suffix != ".partial" for path in folder.glob("*"))
         if folder.is_file() or (filled and not earlier):
             raise InputError(f"{folder} is not an earlier evaluation: choose another --out")
@@ -380,9 +377,9 @@ def _folders(out: Path, names: list[str], records: list[str]) -> list[Path]:
     return folders
 
 
-def _replace_records(new: Path, folder: Path) -> None:
+def _replace_records(new: Path, folder: Path, root: Path) -> None:
     """The files that name the others come first and go last, so a stop leaves none unnamed."""
-    for name in _earlier(folder).difference(_INDEXES):
+    for name in _earlier(folder, root).difference(_INDEXES):
         (folder / name).unlink(missing_ok=True)
     for name in _INDEXES:
         (new / name).replace(folder / name)
@@ -390,13 +387,13 @@ def _replace_records(new: Path, folder: Path) -> None:
         file.replace(folder / file.name)
 
 
-def _earlier(folder: Path) -> set[str]:
+def _earlier(folder: Path, root: Path) -> set[str]:
     """The files that an earlier evaluation wrote, by its own account."""
     try:
         index = files.read_table(folder / "measures.tsv")
-        taken = set(index["measure"][index["reason"] == ""]) & set(measure_names())
+        taken = set(index["measure"][index["reason"] == ""]) & set(measure_names(root))
         found = files.read_json(path) if (path := folder / "summary.json").exists() else {}
     except (ValueError, KeyError):
         return set()
-    tuned = [f"glue_{task}" for task in TASKS if f"glue_{task}" in found]
+    tuned = [f"glue_{task}" for task in glue.TASKS if f"glue_{task}" in found]
     return {f"{name}.tsv" for name in (*taken, *tuned, "measures", "overlap")} | {"summary.json"}
