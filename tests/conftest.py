@@ -12,6 +12,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 from gpd.inputs.attributes import Attributes
 from gpd.inputs.reader import Inputs
 from gpd.methods.base import Setup
+from gpd.methods.extended import merging
 from gpd.models.masked import MaskedLM
 from gpd.settings import read_params
 from gpd.support import workers
@@ -98,6 +99,22 @@ def interrupt(owner, method, after=None):
         patch.setattr(workers, "SAVE_SECONDS", 0)
         with nullcontext() if after is None else pytest.raises(KeyboardInterrupt):
             yield calls
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tokenise_the_frequent_words_once():
+    """`extended` tokenises 30,000 words, which is a third of a tiny training."""
+    real = merging._whole
+    known = {}
+
+    def whole(tokens, words, language):
+        if (key := (tokens.folder, tuple(words), language)) not in known:
+            known[key] = real(tokens, words, language)
+        return known[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(merging, "_whole", whole)
+        yield
 
 
 @pytest.fixture(scope="session")
