@@ -12,8 +12,6 @@ from gpd.audit import Audit, Evidence
 from gpd.audit.plan import ROWS
 from gpd.support.files import check_writable, holds, set_aside, write_file, write_table
 
-check_folder = check_writable  # MOVED
-
 _BARS = 16  # in the picture, shared among its groups
 _COLOURS = ("#0173b2", "#d55e00", "#029e73", "#8c5fa8")  # distinct to colour-blind readers too
 _ROW = 34  # pixels, for a label and the bar under it

@@ -138,6 +138,3 @@ def _labels(lm: Any, plan: Plan) -> tuple[list[str], Scorer]:
         return np.hstack([scores, 1 - scores])[:, telling]
 
     return [*lm.labels, *(f"not {label}" for label in lm.labels)][telling], scorer
-
-
-Masks = read_masks  # MOVED
