@@ -10,6 +10,7 @@ import pandas as pd
 from huggingface_hub import ModelCardData
 
 from gpd.inputs.reader import Inputs
+from gpd.measures import OUTSIDE
 from gpd.measures.results import formatted, noteworthy, number
 from gpd.measures.suite import Evaluation
 from gpd.models import NAMES
@@ -132,6 +133,17 @@ def remarks(evaluation: Evaluation, frame: pd.DataFrame) -> list[str]:
     return list(filter(None, dict.fromkeys([*said, *frame.note.dropna()])))
 
 
+def meanings(evaluation: Evaluation, frame: pd.DataFrame) -> str:
+    """What the measures of these rows mean, for a reader who meets them for the first time."""
+    said = [evaluation.measure(name).description for name in frame.measure.unique() if name]
+    if frame.label.str.contains(OUTSIDE).any():
+        said.append(
+            "A figure outside the table swaps only names, and words that the table lacks, so "
+            "merging the table's words cannot lower it."
+        )
+    return " ".join(filter(None, dict.fromkeys(said)))
+
+
 def plain(text: object) -> str:
     """Text that Markdown shows as it is."""
     return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", str(text))
@@ -148,7 +160,8 @@ def card(
 ) -> str:
     """`evaluation` is the run's own, and `changes` compares it with its original."""
     if changes is None:  # TEMPORARY, until api.py has moved
-        from gpd.measures.results import compare, results
+        from gpd.measures import OUTSIDE
+from gpd.measures.results import compare, results
 
         old, evaluation = evaluation.before.evaluation, evaluation.after[0].evaluation
         changes = compare(results(old, old), results(evaluation, old))
