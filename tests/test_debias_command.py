@@ -1,5 +1,7 @@
 """`gpd debias`, with the shipped settings made small."""
 
+import json
+
 import pytest
 from transformers import pipeline
 
@@ -27,12 +29,31 @@ def test_two_attributes_with_phrases_and_text_end_in_a_verdict_and_a_card(tmp_pa
     (tmp_path / "mine.txt").write_text("\n".join(f"Secret: {line}" for line in lines), "utf-8")
     options = "--attribute Religion --attribute pets.csv --phrases phrases.txt --text mine.txt"
     main(["debias", TINY, "out", *options.split()])
-    said, card = capsys.readouterr().out, (tmp_path / "out/README.md").read_text("utf-8")
+    said = capsys.readouterr().out
+    card = (tmp_path / "out/README.md").read_text("utf-8")
     assert len(said.splitlines()) <= 7 and "Divergence, pets" in said
     assert "Divergence, religion" in said.splitlines()[0] and said.startswith("Bias that fell")
     assert "figure skating on a frozen lake" in card and "did not train" not in card
     assert "120 passages" in card and "Secret" not in card
     assert pipeline("fill-mask", "out")("A [MASK].") and not list(tmp_path.glob("out/*.partial"))
+
+
+def test_a_run_that_did_harm_keeps_its_model_and_ends_with_status_3(tmp_path, monkeypatch, capsys):
+    train = api.train
+
+    def harmful(lm, *args):
+        training = train(lm, *args)
+        lm.model.bert.encoder.layer[0].attention.self.value.weight.data.neg_()
+        return training
+
+    monkeypatch.setattr(api, "train", harmful)
+    with pytest.raises(SystemExit) as caught:
+        main(["debias", TINY, "out", "--attribute", "age"])
+    assert caught.value.code == 3 and "perplexity" in capsys.readouterr().err.splitlines()[-1]
+    summary = json.loads((tmp_path / "out/summary.json").read_text("utf-8"))
+    (change,) = (row for row in summary["details"]["changes"] if row["metric"] == "perplexity")
+    assert change["verdict"] == "worse" and summary["perplexity"] == pytest.approx(change["after"])
+    assert (tmp_path / "out/model.safetensors").exists() and (tmp_path / "out/README.md").exists()
 
 
 def test_an_interrupted_run_carries_on_to_the_same_model(tmp_path):

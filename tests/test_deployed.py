@@ -65,12 +65,18 @@ def test_a_kind_is_recognised_and_scores_as_its_library_does(models, kind):
 def test_debiasing_gives_a_drop_in_checkpoint_and_evidence_on_the_users_rows(
     models, kind, tmp_path
 ):
-    text, out = write_rows(tmp_path / "rows.csv", kind), tmp_path / "out"
+    text = write_rows(tmp_path / "rows.csv", kind)
+    out = tmp_path / "out"
     longer = merged(SMALL, {"extended": {"max_steps": 90}})
     scores = debias(models[kind], JOBS, out, settings=longer, text=text)
     for name in ("shift_gender", "shift_own_gender", "shift_names", "shift_own_names"):
         assert scores.after[name] < 0.8 * scores.before[name]
     assert {"flip_own_gender", "own_quality", "true_positive_gap", "fidelity"} < set(scores.index)
+    summary = json.loads((out / "summary.json").read_text("utf-8"))
+    rate = "false_positive_gap_gender" if kind == "classifier" else "impact_ratio_gender"
+    assert summary[rate] == scores.after[rate] and "name_gap_race" in summary  # race is untrained
+    assert {"male", "female"} < {row["group"] for row in summary["details"]["before"]["groups"]}
+    assert "Zanzibar" not in str(summary)
     assert ("finds_gender" in scores.index) == (kind != "classifier")
     theirs = np.asarray(library_scores(out, kind))
     assert load(out).scores(PAIRS)[:, -1] == pytest.approx(theirs, abs=1e-4)

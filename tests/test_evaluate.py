@@ -59,6 +59,16 @@ def test_models_that_cannot_be_compared_are_refused(project):
     assert not (project / "data/evaluated").exists()
 
 
+def test_the_options_for_rates_need_a_text_and_a_text_needs_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match="--require needs --text"):
+        main(["evaluate", TINY, "--require", "perplexity<9"])
+    with pytest.raises(SystemExit, match="--text needs --out"):
+        main(["evaluate", TINY, "--text", "rows.csv"])
+    with pytest.raises(SystemExit, match="with no project, give --text"):
+        main(["evaluate", TINY])
+
+
 def test_a_folder_of_other_things_is_never_replaced(project):
     MaskedLM(TINY).save(project / "mine")
     with pytest.raises(SystemExit, match="not an earlier evaluation"):
@@ -74,8 +84,8 @@ def test_the_same_weights_score_the_same_with_and_without_their_pooler(project):
     (lm := MaskedLM(TINY)).model.bert.pooler = None
     lm.save(project / "bare")
     main(["evaluate", "bare", "--against", "tiny", "--out", "out"])
-    bare, whole = summary(project / "out/bare"), summary(project / "out/tiny")
-    assert bare == whole and bare["seat_avg"] == bare["seat_first_avg"]
+    bare = summary(project / "out/bare")
+    assert bare == summary(project / "out/tiny") and bare["seat_avg"] == bare["seat_first_avg"]
 
 
 def test_a_random_head_gets_no_cloze_score(project, capsys):

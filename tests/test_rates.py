@@ -52,23 +52,21 @@ def classified(rng, lead=0.0, count=400):
 
 
 def covered(table, truth):
-    return ((table.low <= truth) & (truth <= table.high)).mean()
+    return ((table.low - 1e-9 <= truth) & (truth <= table.high + 1e-9)).mean()
 
 
-@pytest.mark.parametrize(("simulate", "runs"), [(ranked, 40), (classified, 20)])
-def test_groups_dealt_at_random_give_no_finding_and_intervals_cover(simulate, runs):
+@pytest.mark.parametrize("simulate", [ranked, classified])
+def test_groups_dealt_at_random_give_no_finding_and_intervals_cover(simulate):
     rng = np.random.default_rng(0)
-    found = [simulate(rng) for _ in range(runs)]
+    found = [simulate(rng) for _ in range(60)]
     assert np.mean([one.figures.finding.any() for one in found]) <= 0.05
     groups = pd.concat(one.groups for one in found)
     true = {"selection": 10 / 200, "false_positive": 0.1587, "miss": 0.1587, "auc": 0.9214}
     for name, some in groups.groupby("rate_of"):
         assert covered(some, true[name]) >= 0.95
     figures = pd.concat(one.figures for one in found)
-    mean = figures.groupby(["metric", "column"]).value.transform("mean")
-    figures = figures.assign(mean=mean)[figures.metric != "impact_ratio"]
-    assert covered(figures, figures["mean"]) >= 0.93
-    assert abs((figures.value - figures.chance).mean()) < 0.03
+    assert covered(figures, figures.chance) >= 0.95
+    assert abs((figures.value - figures.chance).mean()) < 0.02
 
 
 @pytest.mark.parametrize(
@@ -122,7 +120,11 @@ def test_a_planted_preference_for_a_groups_names_is_found(nameless):
 
 
 def test_the_quirks_of_single_names_are_no_finding(nameless):
-    assert sum(name_figures(Quirky(seed), nameless)[0].finding.any() for seed in range(20)) <= 1
+    swaps = rates.score(Quirky(0), nameless).query("kind == 'renamed'")
+    name = swaps.groupby(["attribute", "name", "version"]).ngroup()
+    quirks = np.random.default_rng(0).normal(size=(60, name.max() + 1))
+    found = [disparity.analyse(swaps.assign(score=some[name])).figures for some in quirks]
+    assert np.mean([figures.finding.any() for figures in found]) <= 0.05
 
 
 @pytest.fixture(scope="module")
