@@ -156,15 +156,9 @@ def card(
     phrases: pd.DataFrame,
     training: Training,
     evaluation: Evaluation,
-    changes: pd.DataFrame = None,
+    changes: pd.DataFrame,
 ) -> str:
     """`evaluation` is the run's own, and `changes` compares it with its original."""
-    if changes is None:  # TEMPORARY, until api.py has moved
-        from gpd.measures import OUTSIDE
-from gpd.measures.results import compare, results
-
-        old, evaluation = evaluation.before.evaluation, evaluation.after[0].evaluation
-        changes = compare(results(old, old), results(evaluation, old))
     params = inputs.params
     about = training.about
     source = params.sources[run.model]
