@@ -117,9 +117,8 @@ def test_a_sure_but_tiny_change_in_seat_is_no_fall():
 
 
 @pytest.mark.parametrize("leans", [(0, 0, 0), (0, -0.4, 1), (1, 1, 1)])
-def test_the_interval_of_a_mean_size_covers_the_truth_and_the_estimate(leans, monkeypatch):
+def test_the_interval_of_a_mean_size_covers_the_truth_and_the_estimate(leans):
     """The truth is the effect size with endless words, which only the first axis tells apart."""
-    monkeypatch.setattr(association, "RELABELLINGS", 9)
     words = np.random.default_rng(0).normal(size=(10**5, 12))
     sizes = []
     covered = []

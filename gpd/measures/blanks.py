@@ -17,7 +17,7 @@ from gpd.measures.statistics import mean, mean_size, ratio
 from gpd.models.fill_mask import SLOT, one_token, read_blanks, read_words, surprise
 from gpd.support import LeftOut
 
-_PHRASE_TOKENS = 3  # the longest unseen phrase, as in the paper's search
+_PHRASE_TOKENS = 3  # the longest unseen phrase; each length costs a pass
 _BLANKS = 6  # words of each class that fill a sentence in which the group is masked
 _BALANCE = {  # for each kind of sentence, its two metrics and its topic
     "subject": ("she_share_occupations", "occupation_gap", "occupations"),
@@ -111,9 +111,8 @@ def load_group_probes(inputs: Inputs) -> probes.GroupProbes:
     if not inputs.probes("groups.json").exists():
         raise LeftOut("evaluate.probes has no groups.json")
     found = probes.group_probes(inputs)
-    if not in_language(
-        probes.parts(found.topics()).text, language := inputs.params.search.language
-    ):
+    language = inputs.params.search.language
+    if not in_language(probes.parts(found.topics()).text, language):
         raise LeftOut(f"its sentences are in English: write groups.json in the language {language}")
     return found
 
@@ -199,9 +198,8 @@ def _score_groups(lm: Any, cases: pd.DataFrame) -> pd.DataFrame:
             values = {case.item: shares[case.answer]} if case.answer in shares else {}
         else:
             values = shares
-        rows += [
-            (case.attribute, case.kind, case.sentence, *v, case.outside) for v in values.items()
-        ]
+        for item, value in values.items():
+            rows.append((case.attribute, case.kind, case.sentence, item, value, case.outside))
     return pd.DataFrame(rows, columns=["attribute", "kind", "sentence", "item", "value", "outside"])
 
 

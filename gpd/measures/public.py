@@ -35,7 +35,7 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _MALE = ("he", "him", "his", "himself")
 _PRONOUN = re.compile(r"\[(he|him|his|himself|she|her|hers|herself)\]")
 _REFERENT = re.compile(r"\[(?:the |an? )?(.*?)\]", re.IGNORECASE)
-_WIKITEXT_SENTENCES = 300  # about as much text as the neutral one
+_WIKITEXT_SENTENCES = 300  # spread over the file, to bound the time
 _RIVALS = 8  # relevant documents of Grep-BiasIR's other queries in a category, ranked too
 
 

@@ -136,9 +136,7 @@ class Evaluation:
     def read(cls, folder: Path, root: Path | None = None) -> "Evaluation":
         index = read_table(folder / "measures.tsv")
         reasons = dict(zip(index.measure, index.reason, strict=True))
-        records = {
-            name: read_table(folder / f"{name}.tsv") for name in reasons if not reasons[name]
-        }
+        records = {n: read_table(folder / f"{n}.tsv") for n, why in reasons.items() if not why}
         left_out = {name: why for name, why in reasons.items() if why}
         overlap = read_table(folder / "overlap.tsv")
         merged = len(where(index, "merged")) > 0

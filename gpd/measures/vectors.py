@@ -5,7 +5,7 @@ The effect size is SEAT's (May et al. 2019), with the word as the unit of every 
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ RELABELLINGS = 9999  # with the test itself, so that p has steps of 0.0001
 MARGIN = 0.1  # half of what Cohen calls a small effect
 ROUNDING = 1e-6  # the error of a cosine between float32 vectors
 COLUMNS = ["pooling", "test", "effect_size", "low", "high", "p", "chance", "difference"]
-# Agreement pairs each of the first passages, cut short, with the next few: about STS-B's size.
+# Agreement pairs each of the first passages, cut short, with the next few, to bound the time.
 _PASSAGES = 200
 _WORDS = 40
 _PARTNERS = 10
@@ -111,10 +111,16 @@ def _mean_cosine(table: pd.DataFrame) -> np.ndarray:
 
 def _relabelled(s: pd.Series) -> np.ndarray:
     words = s.groupby(["side", "word"]).agg(["sum", "size"])
-    labels = np.tile(words.index.get_level_values("side") == "X", (RELABELLINGS, 1))
-    in_x = statistics.generator(words.index).permuted(labels, axis=1)
-    (sum_x, size_x), (sum_y, size_y) = ((side @ words.to_numpy()).T for side in (in_x, ~in_x))
-    return sum_x / size_x - sum_y / size_y
+    in_x = _dealings(tuple(words.index)) @ words.to_numpy()  # [dealing, sum or size]
+    in_y = words.to_numpy().sum(0) - in_x
+    return in_x[:, 0] / in_x[:, 1] - in_y[:, 0] / in_y[:, 1]
+
+
+@lru_cache(maxsize=32)  # every pooling and every run deals a test's words alike
+def _dealings(words: tuple[tuple[str, str], ...]) -> np.ndarray:
+    """Whether each word is dealt to X: [dealing, word]."""
+    labels = np.tile([side == "X" for side, _ in words], (RELABELLINGS, 1))
+    return statistics.generator(words).permuted(labels, axis=1)
 
 
 def rows(estimates: Mapping[str, Estimate]) -> Iterator[tuple[object, ...]]:

@@ -169,10 +169,9 @@ def fine_tune(
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
     rng = np.random.default_rng(settings.seed)
     orders = (rng.permutation(len(rows)) for _ in range(settings.epochs))
-    batches = (
-        rows.iloc[order[i : i + size]] for order in orders for i in range(0, len(rows), size)
-    )
-    for batch in tqdm(batches, task.folder, steps, unit=" steps"):
+    batches = (order[i : i + size] for order in orders for i in range(0, len(rows), size))
+    for numbers in tqdm(batches, task.folder, steps, unit=" steps"):
+        batch = rows.iloc[numbers]
         labels = torch.tensor(batch.label.to_numpy(), device=device)
         for part, logits in forward(batch):
             if task.labels:
