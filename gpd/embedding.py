@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from gpd.inputs.templates import fill, is_english, singular
+from gpd.inputs.sentences import fill, is_english, singular
 from gpd.models.base import Model, Pooling
-from gpd.models.batch import table
+from gpd.models.tokens import table
 
 _PHRASES_AT_ONCE = 64  # between two updates of the progress bar
 

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpd.models.batch import send, table
+from gpd.models.encoders import send
 from gpd.models.masked import MaskedLM
-from gpd.models.tokens import Ids, Tokens
+from gpd.models.tokens import Ids, Tokens, table
 from gpd.support import InputError
 
 Divergence = Callable[[Tensor], Tensor]

@@ -54,7 +54,7 @@ BatchSize = Annotated[int, Field(gt=0, le=10_000)]
 Few = Annotated[int, Field(gt=0, le=1000)]
 Length = Annotated[int, Field(gt=0, le=100)]
 Share = Annotated[float, Field(gt=0, lt=1)]
-Sentences = Annotated[int, Field(ge=20)]  # the fewest of each kind that a corpus must have
+Sentences = Annotated[int, Field(ge=20)]  # a corpus must have so many of each kind
 
 
 class ComputeSettings(Settings):
@@ -200,14 +200,16 @@ BASELINES: dict[str, type[Settings]] = {
     "swapped": Settings,
 }
 METHODS = (*OURS, *BASELINES)
-# The derived variants that every project has. `published` has the authors' rate, which suits
-# training with no protected directions.
-_PUBLISHED = {"protected": 0, "perplexity_budget": None, "schedule": "constant"}
-_ABLATIONS = {
+_ABLATIONS: dict[str, dict[str, Any]] = {  # the derived variants that every project has
     "published": {
         "like": "weighted",
         "prompts": "plain",
-        "train": _PUBLISHED | {"learning_rate": 1e-5},
+        "train": {
+            "protected": 0,
+            "perplexity_budget": None,
+            "schedule": "constant",
+            "learning_rate": 1e-5,  # the authors'
+        },
     },
     "plain-beam": {"like": "weighted", "prompts": "plain"},
     "unprotected": {"like": "weighted", "train": {"protected": 0, "learning_rate": 2e-5}},
@@ -285,13 +287,6 @@ class Variant(Settings):
     def searches(self) -> bool:
         """Whether it needs the searched prompts."""
         return self.like not in ON_EXAMPLES
-
-    @property
-    def module(self) -> str:
-        """The one that defines the method."""
-        from gpd.variants import class_of  # until the digests call `reads`
-
-        return class_of(self).partition(":")[0]
 
     @model_validator(mode="after")
     def _every_change_has_an_effect(self) -> Self:

@@ -14,15 +14,14 @@ from scipy.stats import norm
 from transformers import AutoModelForMaskedLM
 
 from gpd.embedding import sentence_vectors
-from gpd.measures.catalogue import measure_names
-from gpd.measures.suite import NOT_APPLICABLE, Suite, measure
+from gpd.measures.suite import NOT_APPLICABLE, Suite, measure, measure_names
 from gpd.methods import look_up
 from gpd.methods.base import Method
 from gpd.methods.baselines import fairfil
-from gpd.models.batch import table
 from gpd.models.masked import MaskedLM
+from gpd.models.tokens import table
 from gpd.settings import read_params
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.conftest import (
     PHRASES,
     TINY,
@@ -185,5 +184,6 @@ def test_fairfil_learns_to_match_copies_and_is_saved_as_a_filter(build, tiny, tm
 
 def test_the_measures_that_see_a_filter_are_those_that_take_vectors():
     for name in measure_names():
-        scorer = measure(name).score.__module__.rpartition(".")[2]
-        assert measure(name).reads_vectors == (scorer in ("association", "pairs", "similarity"))
+        score = measure(name).score
+        module = getattr(score, "func", score).__module__
+        assert measure(name).reads_vectors == module.endswith("vectors"), name

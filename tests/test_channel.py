@@ -14,8 +14,8 @@ from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassificatio
 
 from gpd.methods import base, train
 from gpd.methods.extended import channel, method, surgery
-from gpd.models.loading import load
-from gpd.support.errors import InputError
+from gpd.models import load
+from gpd.support import InputError
 from gpd.training import _Run
 from tests.conftest import ALBERT, DISTILBERT, TINY, WORDS
 from tests.test_extended import given as lists

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.plain import PlainScorer
 from gpd.jsd import Cloze
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.conftest import PHRASES, TUPLES, WORDS, lean_score
 
 EVEN = dict.fromkeys(PHRASES, 1)

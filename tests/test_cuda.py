@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from gpd.inputs.glue import TASKS, read_splits
 from gpd.jsd import Cloze
-from gpd.measures.glue.finetune import finetune
-from gpd.measures.scores import Scores
+from gpd.measures.glue import TASKS, fine_tune, read_splits
+from gpd.measures.results import results, summary
 from gpd.measures.suite import Suite
 from gpd.models.masked import MaskedLM
 from gpd.search import search
@@ -53,7 +52,7 @@ def test_training(on_gpu):
 
 def test_measures(tiny, on_gpu):
     suite = Suite(inputs())
-    cpu, gpu = (Scores(suite.run(lm), None).summary() for lm in (tiny, on_gpu))
+    cpu, gpu = (summary(results(suite.run(lm))) for lm in (tiny, on_gpu))
     assert gpu == pytest.approx(cpu, rel=1e-3, abs=1e-2)
 
 
@@ -62,5 +61,5 @@ def test_glue(tmp_path):
         "rte", with_sections(glue=changed("glue", folder=str(write_glue(tmp_path))))
     )
     settings = changed("glue", learning_rate=1e-3, batch_size=8)
-    predictions = finetune(TINY, TASKS["rte"], splits, settings, GPU.device)
+    predictions = fine_tune(TINY, TASKS["rte"], splits, settings, GPU.device)
     assert (predictions.label == predictions.prediction).mean() > 0.8

@@ -4,20 +4,20 @@ import pandas as pd
 import pytest
 import torch
 
+from gpd.inputs.cases import all_tests, parts, plain
+from gpd.inputs.lists import Review
 from gpd.inputs.names import names
 from gpd.inputs.reader import Inputs
-from gpd.inputs.review import Review
-from gpd.measures import overlap
-from gpd.measures.scores import Comparison, Scores
-from gpd.measures.suite import Suite, measure
+from gpd.measures.results import compare, results, summary
+from gpd.measures.suite import Suite
 from gpd.methods import build, train
 from gpd.methods.extended.merging import merge
 from gpd.methods.extended.method import Extended
 from gpd.methods.extended.text import fill, read_material
-from gpd.methods.reserved import all_tests
-from gpd.models.loading import load
+from gpd.models import load
 from gpd.models.masked import MaskedLM
-from gpd.support.errors import InputError
+from gpd.report.card import verdicts
+from gpd.support import InputError
 from tests.conftest import PHRASES, TINY, changed, inputs, interrupt, with_sections
 from tests.deployed import write_model
 from tests.public import MIRROR, ROOT, public
@@ -95,12 +95,13 @@ def test_the_pronoun_loses_its_lean_and_keeps_its_facts():
     suite = Suite(own)
     before = suite.run(lm := MaskedLM(TINY))
     training = train(lm, phrases, prompts, own, "extended", 0)
-    old, new = (Scores(records, before) for records in (before, suite.run(lm, training.seen)))
-    was, now = old.summary(), new.summary()
+    old, new = (results(records, before) for records in (before, suite.run(lm, training.seen)))
+    was = summary(old)
+    now = summary(new)
     assert abs(now["occupation_gap"]) < 0.02 < 0.1 < was["occupation_gap"]
     assert now["knowledge"] > 0.6 and now["perplexity"] < 1.15 * was["perplexity"]
     assert now["divergence_outside_gender"] < 0.7 * was["divergence_outside_gender"]
-    verdict = Comparison(old, [new]).verdict()
+    verdict = verdicts(compare(old, new))
     (heading,) = (heading for heading, text in verdict.items() if "Pronoun gap, occ" in text)
     assert "by construction" in heading
     assert ["he", "she"] in training.about["merged"] and training.about["guarantee_error"] < 1e-4
@@ -214,13 +215,12 @@ def test_no_benchmark_sentence_can_be_made_from_the_shipped_lists():
     own, people = shipped(), ["he", "she", "his", "her", "the man", "the woman", "{word}"]
     lines = [*own["frames"], *own["references"]]
     made = [fill(line, person=p, group=p, word="{word}") for line in lines for p in people]
-    ours = set(map(overlap.plain, [*made, *own["text"]]))
+    ours = set(map(plain, [*made, *own["text"]]))
     for split in ("final", "tuning"):
-        for name, data in Suite(
-            inputs(MIRROR, measures=[*names, "stereoset"], split=split)
-        ).data.items():
-            found = [text for _, kind, text in measure(name).parts(data) if kind == "template"]
-            assert found and not ours & {overlap.plain(t.replace("___", "0")) for t in found}
+        suite = Suite(inputs(MIRROR, measures=[*names, "stereoset"], split=split))
+        for cases in suite.data.values():
+            found = list(parts(cases).query("kind == 'template'").text)
+            assert found and not ours & {plain(t.replace("___", "0")) for t in found}
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from torch.nn import functional as F
 from transformers import AutoModel
 
 from gpd.embedding import embed_phrases
-from gpd.inputs.templates import fill, read_templates, singular
+from gpd.inputs.sentences import fill, read_templates, singular
 from gpd.phrases import choose, sift
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.conftest import TINY
 from tests.public import ROOT
 

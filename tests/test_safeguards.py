@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from gpd.methods import paper as method
 from gpd.methods import train
 from gpd.methods.paper import likely_rise, protect
+from gpd.models.fill_mask import surprise
 from gpd.models.masked import MaskedLM
-from gpd.models.perplexity import surprise
 from gpd.objective import Objective
 from gpd.record import held_out_losses
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.conftest import TINY, changed, interrupt, phrase_table, prompt_table, with_sections
 from tests.public import ROOT
 from tests.test_training import fit_a_number, paper

@@ -3,11 +3,10 @@ import pytest
 import torch
 
 from benchmarks.plain import PlainScorer
-from gpd.inputs.vocabulary import vocabulary
+from gpd.inputs.lists import vocabulary
 from gpd.jsd import Cloze, spread
 from gpd.search import check_budget, reduced_types, scorer, search
-from gpd.support import progress
-from gpd.support.errors import InputError
+from gpd.support import InputError, progress
 from gpd.support.workers import ONE_PROCESS
 from tests.conftest import PHRASES, TUPLES, WORDS, changed, interrupt
 

@@ -9,9 +9,8 @@ from gpd.inputs.attributes import Attributes
 from gpd.methods.paper import Paper
 from gpd.objective import Objective, split
 from gpd.record import held_out_losses
-from gpd.support.errors import InputError
-from gpd.support.progress import Progress
-from gpd.support.workers import ONE_PROCESS
+from gpd.support import InputError
+from gpd.support.workers import ONE_PROCESS, Progress
 from gpd.training import fit
 from tests.conftest import TUPLES, changed, interrupt, lists, phrase_table
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from gpd.inputs.vocabulary import vocabulary
+from gpd.inputs.lists import vocabulary
 from gpd.methods import build
 from gpd.models.masked import MaskedLM
 from gpd.pipeline.project import Project
 from gpd.search import search
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from tests.conftest import PHRASES, PROMPTS, TINY, phrase_table, prompt_table
 from tests.projects import edit, make_project
 from tests.test_training import objective, paper

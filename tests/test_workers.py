@@ -10,10 +10,9 @@ from gpd.jsd import Cloze
 from gpd.models.masked import MaskedLM
 from gpd.search import search
 from gpd.search.scorer import Scorer
-from gpd.support.errors import InputError
+from gpd.support import InputError
 from gpd.support.files import read_json, write_json
-from gpd.support.progress import Progress
-from gpd.support.workers import ONE_PROCESS, Workers
+from gpd.support.workers import ONE_PROCESS, Progress, Workers
 from tests.conftest import PHRASES, TINY, TUPLES, WORDS, changed, interrupt
 from tests.projects import run
 from tests.public import ROOT

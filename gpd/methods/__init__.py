@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from gpd import __version__
+from gpd.inputs.cases import seat_words
+from gpd.inputs.lists import vocabulary
 from gpd.inputs.reader import Inputs
-from gpd.inputs.vocabulary import vocabulary
 from gpd.methods.base import Method, Setup
 from gpd.methods.paper import LossFile
-from gpd.methods.reserved import seat_words
-from gpd.models.kinds import NAMES, Kind
+from gpd.models import NAMES, Kind
 from gpd.models.tokens import Ids, Tokens
 from gpd.record import Training
 from gpd.settings import Params, TrainSettings

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from gpd.inputs.attributes import Attributes
 from gpd.inputs.reader import Inputs
-from gpd.models.kinds import Kind
+from gpd.models import Kind
 from gpd.models.masked import MaskedLM
 from gpd.objective import Objective
 from gpd.search import search
@@ -74,7 +74,6 @@ class Method(ABC):
     training: np.ndarray
     held_out: np.ndarray
     warm_up = False  # as in `fit`
-    searches = True  # whether it needs the searched prompts
 
     def __init__(self, setup: Setup, settings: Any) -> None:
         self.setup = setup
@@ -116,10 +115,7 @@ class Method(ABC):
 
     def fingerprint(self) -> list[object]:
         """All that decides the result. Saved progress is used only while it is the same."""
-        shared = (
-            self.objective.fingerprint() if self.searches else [self.lm.digest(), self.setup.seed]
-        )
-        return [shared, self.settings.model_dump(), self.seen.to_csv()]
+        return [self.objective.fingerprint(), self.settings.model_dump(), self.seen.to_csv()]
 
     def progress(self) -> Progress:
         return Progress(self.setup.state, "training", self.fingerprint(), self.setup.workers)

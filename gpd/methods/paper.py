@@ -18,10 +18,9 @@ from torch import Tensor, nn
 
 from gpd.inputs.reader import Inputs
 from gpd.methods.base import Method, Setup
-from gpd.models.batch import table
+from gpd.models.fill_mask import WINDOW, surprise
 from gpd.models.masked import MaskedLM
-from gpd.models.perplexity import WINDOW, surprise
-from gpd.models.tokens import Ids, hide
+from gpd.models.tokens import Ids, hide, table
 from gpd.settings import TrainSettings
 from gpd.support import InputError
 from gpd.support.files import load_file, own_code

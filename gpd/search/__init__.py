@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
-from gpd.inputs.vocabulary import vocabulary
+from gpd.inputs.lists import vocabulary
 from gpd.jsd import Cloze, jsd, spread
 from gpd.models.masked import MaskedLM
 from gpd.search.beam import Extend, beam_search, exhaustive

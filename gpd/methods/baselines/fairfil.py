@@ -9,12 +9,11 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from gpd.embedding import sentence_vectors
-from gpd.inputs.corpus import read_corpus
-from gpd.inputs.reader import Inputs
+from gpd.inputs.reader import Inputs, read_corpus
 from gpd.inputs.swapping import Swapper
 from gpd.methods.base import Method, Setup
-from gpd.models import vector_filter
-from gpd.models.linear import reroute
+from gpd.models.encoders import reroute
+from gpd.models.masked import apply_filter
 from gpd.objective import split
 from gpd.settings import FairFilSettings
 from gpd.support.workers import Workers
@@ -50,7 +49,7 @@ class Networks(nn.Module):
 
     def forward(self, vectors: Tensor, words: Tensor) -> Tensor:
         """[N, sentence or copy, hidden], [N, word] → [InfoNCE, CLUB or the guess's misfit, N]"""
-        own, copies = vector_filter.apply(vectors, self.filter.weight, self.filter.bias).unbind(1)
+        own, copies = apply_filter(vectors, self.filter.weight, self.filter.bias).unbind(1)
         scores = (self.left(own)[:, None] + self.right(copies)).relu() @ self.score.weight[0]
         # CLUB moves the filter and not the guess. The misfit moves the guess and not the filter.
         held = {name: weight.detach() for name, weight in self.guess.named_parameters()}

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpd.inputs.corpus import Finder, Pieces, read_corpus
-from gpd.inputs.reader import Inputs
+from gpd.inputs.documents import Finder, Pieces
+from gpd.inputs.reader import Inputs, read_corpus
 from gpd.jsd import jsd
 from gpd.methods.base import Method, Setup
-from gpd.models.batch import HOLE, table
 from gpd.models.masked import MaskedLM
+from gpd.models.tokens import HOLE, table
 from gpd.objective import split
 from gpd.settings import AutoDebiasSettings, ContextDebiasSettings
 from gpd.support import InputError

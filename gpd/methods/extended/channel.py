@@ -18,7 +18,7 @@ from torch.nn.utils import parametrize
 
 from gpd.methods.extended import surgery
 from gpd.methods.extended.merging import GroupWords, word_tables
-from gpd.models.batch import table
+from gpd.models.tokens import table
 from gpd.support import InputError
 
 _LAYERS = 6  # of DistilBERT and MiniLM

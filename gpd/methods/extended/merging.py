@@ -11,7 +11,7 @@ from torch import Tensor
 from wordfreq import get_frequency_dict
 
 from gpd.inputs.names import ambiguous, is_name_row, names
-from gpd.inputs.templates import is_english
+from gpd.inputs.sentences import is_english
 from gpd.methods.extended.text import TrainingText
 from gpd.models.base import Model
 from gpd.models.deployed import Classifier

@@ -13,17 +13,16 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import trange
 
-from gpd.inputs.language import other_language
 from gpd.inputs.reader import Inputs
+from gpd.inputs.sentences import other_language
 from gpd.methods.base import Method, Setup
 from gpd.methods.extended.channel import Channel, relative_depth, verify
 from gpd.methods.extended.merging import group_words, merge
 from gpd.methods.extended.text import HELD_OUT, Example, TrainingText, pick, read_material
-from gpd.models.batch import table
+from gpd.models import Kind
 from gpd.models.deployed import Deployed, Pair
-from gpd.models.kinds import Kind
 from gpd.models.masked import MaskedLM
-from gpd.models.tokens import Ids, hide
+from gpd.models.tokens import Ids, hide, table
 from gpd.settings import ExtendedSettings, FitSettings
 from gpd.support import InputError
 from gpd.support import Settings as Section
@@ -47,7 +46,6 @@ class OnExamples(Method):
 
     Settings: ClassVar[type[Section]] = Section
     kinds: ClassVar[tuple[Kind, ...]] = ("embedding", "reranker", "classifier")
-    searches = False
     warm_up = True
     lm: Any
 
@@ -86,7 +84,8 @@ class OnExamples(Method):
                 )
 
     def fingerprint(self) -> list[object]:
-        return [*super().fingerprint(), self.own.model_dump()]
+        settings = [self.settings.model_dump(), self.own.model_dump()]
+        return [self.lm.digest(), self.setup.seed, settings, self.seen.to_csv()]
 
     def texts(self) -> dict[str, Iterable[str]]:
         return {

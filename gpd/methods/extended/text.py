@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 from wordfreq import get_frequency_dict, top_n_list
 
-from gpd.inputs.language import in_language
+from gpd.inputs.attributes import shipped
+from gpd.inputs.cases import all_tests
 from gpd.inputs.lists import read_lines
 from gpd.inputs.names import is_name_row, names
-from gpd.inputs.shipped_attributes import shipped
+from gpd.inputs.sentences import in_language, is_english
 from gpd.inputs.swapping import Swapper, renamed
-from gpd.inputs.templates import is_english
 from gpd.methods.base import Setup
-from gpd.methods.reserved import all_tests
 from gpd.objective import split
 from gpd.settings import ExtendedSettings
 from gpd.support import InputError

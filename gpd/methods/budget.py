@@ -1,2 +1,0 @@
-# MOVED
-from gpd.methods.paper import *  # noqa: F403

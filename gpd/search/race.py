@@ -1,2 +1,0 @@
-# MOVED
-from gpd.search.racing import *  # noqa: F403
