@@ -1,4 +1,3 @@
 # MOVED
 from gpd.inputs.cases import *  # noqa: F403
 from gpd.models.fill_mask import *  # noqa: F403
-Part = tuple[str, str, str]  # until own_text.py and cvs.py are gone

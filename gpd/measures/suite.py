@@ -13,24 +13,18 @@ from tqdm import tqdm
 
 from gpd.inputs.cases import parts, pattern, plain
 from gpd.inputs.reader import Inputs
-from gpd.measures import Estimate, Measure, blanks, deployed, public, vectors, where
+from gpd.measures import Estimate, Measure, blanks, deployed, public, rates, vectors, where
 from gpd.models import Kind
 from gpd.models.fill_mask import SLOT
 from gpd.models.tokens import Tokens
 from gpd.support import InputError, LeftOut
 from gpd.support.files import load_file, own_code, read_table, write_table
 
+_SHIPPED = blanks.MEASURES | vectors.MEASURES | public.MEASURES | deployed.MEASURES | rates.MEASURES
 ALWAYS = ("swaps", "fidelity", "own_text")  # taken of every deployed model, listed or not
 OVERLAP_COLUMNS = ["measure", "test", "kind", "text", "seen_in"]
 NOT_APPLICABLE = "not applicable to a filter, which changes only the sentence vectors"
 NO_HEAD = "the model has no trained language-model head, so it cannot fill a mask"
-
-
-def _shipped() -> dict[str, Measure]:
-    from gpd.measures.catalogue import own_text
-
-    found = blanks.MEASURES | vectors.MEASURES | public.MEASURES | deployed.MEASURES
-    return found | {"own_text": own_text.MEASURE}
 
 
 def _own_files(root: Path | None) -> dict[str, Path]:
@@ -39,7 +33,7 @@ def _own_files(root: Path | None) -> dict[str, Path]:
 
 def measure_names(root: Path | None = None) -> list[str]:
     """The shipped measures, and those of the project in `root`."""
-    return sorted({*_shipped(), *_own_files(root)})
+    return sorted({*_SHIPPED, *_own_files(root)})
 
 
 def measure(name: str, root: Path | None = None) -> Measure:
@@ -50,8 +44,8 @@ def measure(name: str, root: Path | None = None) -> Measure:
             f"and the project has no file measures/{name}.py"
         )
     if not (path := _own_files(root).get(name)):
-        return _shipped()[name]
-    if name in (*_shipped(), "measures", "overlap") or name.startswith("glue_"):
+        return _SHIPPED[name]
+    if name in (*_SHIPPED, "measures", "overlap") or name.startswith("glue_"):
         raise InputError(f"{path} has the name of one of gpd's own records: rename it")
     if not isinstance(found := getattr(load_file(path), "MEASURE", None), Measure):
         raise InputError(f"{path} must define MEASURE = Measure(load, score, summarise, …)")
