@@ -1,9 +1,7 @@
 """Small working copies of the project."""
 
-import compileall
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -43,13 +41,6 @@ SMALL = {
 def make_project(root, changes=None):
     init(root)
     edit(root, SMALL | (changes or {}))
-    return root
-
-
-def copy_package(root):
-    """`python -m gpd` in the project then runs this copy, which a test may change."""
-    shutil.copytree(ROOT / "gpd", root / "gpd")
-    compileall.compile_dir(root / "gpd", quiet=1)
     return root
 
 

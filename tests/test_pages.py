@@ -1,4 +1,4 @@
-"""The audit's page and the notebooks', in a real browser."""
+"""The notebooks' pages, in a real browser."""
 
 import re
 import shutil
@@ -7,18 +7,13 @@ import nbformat
 import pytest
 from playwright.sync_api import sync_playwright
 
-from gpd.api import audit
 from gpd.pipeline.site import export
 from gpd.support.files import write_file
-from tests.conftest import TINY
 from tests.public import ROOT
 
 BROWSER = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 )
-AWKWARD = ["</script><img src=x onerror=alert(1)>", "<!--<script>", "$data & {word}"]
-
-
 pytestmark = pytest.mark.skipif(not BROWSER, reason="there is no Chromium on PATH")
 
 
@@ -34,24 +29,6 @@ def page():
         page.set_viewport_size({"width": 390, "height": 800})
         yield page
         assert not faults
-
-
-def test_the_audit_searches_and_sorts_every_phrase_as_text(page, tmp_path):
-    table = audit(TINY, tmp_path, phrases=AWKWARD, settings={"audit": {"pool": True}})
-    page.goto((tmp_path / "report.html").as_uri())
-    phrases = page.locator("#phrases td:nth-child(2)")
-    assert page.inner_text("#count") == f"1–100 of {len(table):,}"
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert page.locator("svg").bounding_box()["y"] < page.locator("table").first.bounding_box()["y"]
-    page.click("#next")
-    assert phrases.first.inner_text() == table.phrase[100]
-    for _ in range(2):
-        page.click("#phrases th:nth-child(2) button")
-    assert phrases.first.inner_text() == table.phrase.max()
-    for phrase in AWKWARD:
-        page.fill("#search", phrase.upper())
-        assert phrases.all_inner_texts() == [phrase]
-    assert not page.locator("img").count()
 
 
 @pytest.fixture(scope="module")

@@ -5,18 +5,17 @@ from pathlib import Path
 
 import torch
 
-from gpd.inputs import links, shipped_attributes
-from gpd.inputs.attributes import read_attributes
+from gpd.inputs import links
+from gpd.inputs.attributes import FOLDER, read_attributes
 from gpd.inputs.documents import describe_documents
-from gpd.inputs.glue import read_splits
-from gpd.inputs.lists import list_files, read_phrases
+from gpd.inputs.lists import list_files, read_phrases, vocabulary
 from gpd.inputs.reader import Inputs
-from gpd.inputs.vocabulary import vocabulary
-from gpd.measures.labels import truth
+from gpd.measures.glue import read_splits
+from gpd.measures.rates import truth
 from gpd.measures.suite import Suite
 from gpd.methods import check_variant
-from gpd.models import vector_filter
-from gpd.models.kinds import NAMES, Kind, head_of, recognised
+from gpd.models import NAMES, Kind, head_of, recognised
+from gpd.models.source import has_filter
 from gpd.models.tokens import Tokens
 from gpd.search import check_budget
 from gpd.support import InputError
@@ -75,7 +74,7 @@ def _check_model(inputs: Inputs, model: str, kind: Kind) -> Tokens:
     """All that its tokenizer and its configuration can tell."""
     params = inputs.params
     source = inputs.source(model)
-    if vector_filter.present(source):
+    if has_filter(source):
         raise InputError(f"sources: {model} has a filter: use the model that it was made from")
     tokens = Tokens(source)
     if kind == "classifier" and (documents := inputs.documents()) is not None:
@@ -125,6 +124,6 @@ def _check_words(inputs: Inputs, tokens: Tokens, room: int) -> None:
 
 
 def _shown(path: Path, root: Path) -> Path:
-    if path.parent == shipped_attributes.FOLDER:
+    if path.parent == FOLDER:
         return Path(path.stem)
     return path.relative_to(root) if path.is_relative_to(root) else path

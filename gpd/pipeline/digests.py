@@ -11,8 +11,8 @@ from typing import Any
 
 from gpd.inputs import links
 from gpd.inputs.downloads import PINS
-from gpd.inputs.glue import task_named
 from gpd.inputs.reader import REVIEW, SEAT
+from gpd.measures.glue import task_named
 from gpd.models.source import SMALL_FILES, WEIGHTS, folder_of
 from gpd.pipeline.project import Project
 from gpd.support.files import read_json, remove, write_json
@@ -25,12 +25,12 @@ EVERY_STAGE = "settings.py support/* models/* inputs/* attributes/* pipeline/pro
 CODE = {
     "links": "inputs/*/*",
     "phrases": "embedding.py phrases.py",
-    "audit": "embedding.py audit/* */audit*",
+    "audit": "embedding.py audit/*",
     "prompts": "jsd.py search/*",
     "train": "embedding.py jsd.py objective.py training.py record.py variants.py "
-    "methods/__init__.py methods/base.py methods/reserved.py",  # and what its method declares
+    "methods/__init__.py methods/base.py",  # and what its method declares
     "evaluate": "embedding.py jsd.py measures/*",
-    "glue": "measures/glue.py",
+    "glue": "measures/__init__.py measures/glue.py measures/glue/*",
     "report": "*.py */* */*/*.py",
 }
 

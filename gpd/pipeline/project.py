@@ -18,8 +18,8 @@ from gpd.support.files import made, read_table, remove, replacing
 
 if TYPE_CHECKING:  # these bring in torch, which the quick stages do without
     from gpd.models.base import Model
-    from gpd.support.workers import Workers
     from gpd.record import Training
+    from gpd.support.workers import Workers
 
 # What gpd writes into a model's folder, and what other programs leave in any folder.
 _MODEL_FILES = """README.md filter.safetensors model.safetensors.index.json
