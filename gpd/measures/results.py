@@ -1,7 +1,7 @@
 """A run's figures as a frame of numbers, `compare` for any two runs, and their text, made last."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from gpd.measures import POOLINGS, Estimate, chance, detail, vectors
 from gpd.measures.statistics import change_in_size, interval, mean_over_seeds
 from gpd.measures.suite import Evaluation, describe
 
-Figures = pd.DataFrame | Mapping[str, Estimate]
+Figures: TypeAlias = pd.DataFrame | Mapping[str, Estimate]
 HARMED = ["worse", "reversed"]
 _ROLES = ["bias", "cost", "aside"]  # those that are shown, in their order
 _CHANCE = ["chance", "chance_low", "chance_high"]
@@ -101,11 +101,10 @@ def compare(a: Figures | Sequence[Figures], b: Figures | Sequence[Figures]) -> p
 def _stacked(runs: Figures | Sequence[Figures]) -> pd.DataFrame:
     if isinstance(runs, Mapping):
         return results(Evaluation("final", {}, {}), more=runs)
-    if not isinstance(runs, pd.DataFrame):
-        runs = pd.concat(map(_stacked, runs))
-    if (runs.filter(["model", "variant"]).nunique() > 1).any():
+    frame = runs if isinstance(runs, pd.DataFrame) else pd.concat(map(_stacked, runs))
+    if (frame.filter(["model", "variant"]).nunique() > 1).any():
         raise ValueError("each side of a comparison must be one variant of one model")
-    return runs
+    return frame
 
 
 def judge(

@@ -1,1 +1,1 @@
-"""Tables, plots and sentences, made from saved records and never from a live model."""
+"""What people read: the verdict in words, the model card, and the notebooks' displays."""
