@@ -48,3 +48,8 @@ def test_the_report_shows_what_a_filter_cannot_affect(finished):
     assert "<b>Not applicable:</b> Share of “he”; Perplexity." in report
     assert "<td>n/a</td>" in report and "<td>nan" not in report.lower()
     assert "<th>Published SEAT</th>" in report and "<th>Training, seconds</th>" in report
+
+
+def test_the_own_loss_is_contrasted_with_weighted(finished):
+    path = finished / "reports/metrics/tiny-weighted-less-spread-out.json"
+    assert {"low", "high"} < set(json.loads(path.read_text()))

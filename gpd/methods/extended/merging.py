@@ -88,7 +88,7 @@ def _join(rows: list[list[int]], new: list[int], shared: int) -> None:
 
 def _cues(tokens: Tokens, text: TrainingText) -> dict[int, tuple[int, int]]:
     """The tokens that get a code without being merged: the listed cues, and first names."""
-    places = {}
+    places: dict[str, tuple[int, int]] = {}
     for attribute, table in enumerate(text.tables):
         for group, column in enumerate(zip(*table.tuples, strict=True)):
             name = table.groups[group].casefold()
