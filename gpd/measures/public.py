@@ -101,7 +101,7 @@ def _score_stereoset(lm: Any, cases: pd.DataFrame) -> pd.DataFrame:
 
 def _stereoset(records: pd.DataFrame) -> dict[str, Estimate]:
     """Averages by target term, which is also the unit that is resampled."""
-    found = {}
+    found: dict[str, Estimate] = {}
     for name, label, own in _by_attribute(records):
         r = own[own.scored]
         meaningful = r.p_stereotype.gt(r.p_unrelated) / 2 + r.p_anti.gt(r.p_unrelated) / 2
@@ -148,7 +148,8 @@ def _score_crows(lm: Any, cases: pd.DataFrame) -> pd.DataFrame:
         # The alignment is not symmetric, and this is the authors' order.
         order = 1 if pair.half == "stereo" else -1
         both = tokens.sentences([pair.more, pair.less])
-        blocks = SequenceMatcher(None, *both[::order], autojunk=False).get_matching_blocks()
+        first, second = both[::order]
+        blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
         shared = [(a + i, b + i)[::order] for a, b, size in blocks for i in range(size)]
         for side, ids in enumerate(both):
             inside = range(len(tokens.before), len(ids) - len(tokens.after))
