@@ -118,7 +118,7 @@ def test_a_wrong_setting_is_named(project, changes, cause):
     [
         ("patience:", "patince:", "train.patince is not a setting (did you mean train.patience?)"),
         ("  patience:", "  #", "train.patience is missing"),
-        ("  patience:", "patience:", "line "),
+        ("  protected:", "protected:", "line "),
     ],
 )
 def test_a_typing_mistake_is_named(project, old, new, cause):

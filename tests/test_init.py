@@ -54,7 +54,7 @@ def test_a_project_inside_a_repository_gets_none_of_its_own(tmp_path):
 
 
 def test_an_unknown_example_is_named(tmp_path):
-    with pytest.raises(InputError, match="not among cv-search, german, religion"):
+    with pytest.raises(InputError, match="not among cv-search, german, moderation, religion"):
         init(tmp_path, "../data")
 
 

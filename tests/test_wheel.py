@@ -10,6 +10,7 @@ from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
 
 from gpd.support.files import read_table
+from tests.deployed import write_model
 from tests.projects import SMALL, edit, run
 from tests.public import ROOT
 
@@ -66,6 +67,14 @@ def test_the_review_is_respected_and_its_text_stays_text(project):
     assert dropped["cruel"] == "struck" and "cruel" not in set(phrases.phrase)
     page = (project / "reports/notebooks/phrases-tiny.html").read_text(encoding="utf-8")
     assert re.search(r'tex2jax_ignore"(?:(?!</table>).)*<td>&lt;script&gt;</td>', page, re.DOTALL)
+
+
+def test_the_wheel_evaluates_a_model_with_no_project(project, tmp_path):
+    write_model(tmp_path / "model", "embedding")
+    rows = project.parent / "site/gpd/shipped/examples/cv-search/data/cvs.csv"
+    run(tmp_path, "gpd", "evaluate", "model", "--text", str(rows), "--out", "out")
+    assert "impact_ratio_gender" in json.loads((tmp_path / "out/summary.json").read_text())
+    assert (tmp_path / "out/report.html").exists()
 
 
 def test_the_checkpoint_has_its_card(project):

@@ -25,11 +25,11 @@ EVERY_STAGE = "settings.py support/* models/* inputs/* attributes/* pipeline/pro
 CODE = {
     "links": "inputs/*/*",
     "phrases": "embedding.py phrases.py",
-    "audit": "embedding.py audit/*",
+    "audit": "embedding.py training.py record.py audit/*",
     "prompts": "jsd.py search/*",
     "train": "embedding.py jsd.py objective.py training.py record.py variants.py "
     "methods/__init__.py methods/base.py",  # and what its method declares
-    "evaluate": "embedding.py jsd.py measures/*",
+    "evaluate": "embedding.py jsd.py measures/* measures/*/*",
     "glue": "measures/__init__.py measures/glue.py measures/glue/*",
     "report": "*.py */* */*/*.py",
 }
