@@ -60,7 +60,7 @@ def read_plan(root: Path, study: str) -> list[Job]:
         if staged:
             found = _stage_jobs(raw, root / "reports" / study / "records", where, jobs)
         else:
-            found = _training_jobs(raw, root / "reports" / study / part, where, example)
+            found = _training_jobs(raw, root / "reports" / study / str(part), where, example)
         for job in found:
             if job.name in jobs and (job.run.trained or job.part == "prompts"):
                 raise InputError(f"{where}an earlier part has {job.name} already")
