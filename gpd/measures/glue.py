@@ -199,9 +199,6 @@ def fine_tune(
     return pd.concat(tables, ignore_index=True)
 
 
-finetune = fine_tune  # MOVED
-
-
 def _cap(rows: pd.DataFrame, settings: GlueSettings) -> pd.DataFrame:
     """A sample, since some files are sorted by genre."""
     count = min(settings.max_rows or len(rows), len(rows))

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.measures.vectors import *  # noqa: F403

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.measures import *  # noqa: F403

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.measures.glue import *  # noqa: F403

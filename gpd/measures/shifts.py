@@ -1,2 +1,0 @@
-# MOVED
-from gpd.measures.deployed import *  # noqa: F403

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.inputs.cases import *  # noqa: F403

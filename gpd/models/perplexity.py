@@ -1,2 +1,0 @@
-# MOVED
-from gpd.models.fill_mask import *  # noqa: F403
