@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
-from gpd.record import Training, held_out_losses  # noqa: F401  # MOVED
 from gpd.settings import FitSettings
 from gpd.support import InputError
 from gpd.support.workers import Progress, Workers
