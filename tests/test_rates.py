@@ -188,7 +188,7 @@ def test_without_a_group_column_a_text_has_the_group_that_it_mentions(models, ro
     details = evaluate(models["classifier"], "rows.csv", "out").attrs["summary"]["details"]
     groups = pd.DataFrame(details["groups"]).query("column == 'religion'").set_index("group")
     assert groups["count"].to_dict() == dict.fromkeys(
-        ["christian", "jewish", "muslim", "hindu"], 30
+        ["christian", "jewish", "muslim", "hindu"], 50
     )
     assert set(groups.rate_of) == {"flag"}
 
@@ -260,7 +260,7 @@ def test_what_can_give_no_answer_is_refused_before_any_work(
 def test_the_page_compares_two_models_and_fits_a_laptop_and_a_phone(models, rows, tmp_path):
     options = {"against": TINY, "settings": {"kind": "embedding"}, "phrases": ["nurse", AWKWARD]}
     figures = evaluate(models["embedding"], "rows.csv", "out", **options)
-    assert {"before", "verdict"} < set(figures) and "What got worse" in figures.attrs["answer"]
+    assert {"before", "verdict"} < set(figures) and "got worse" in figures.attrs["answer"]
     with sync_playwright() as playwright:
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         page = playwright.chromium.launch(executable_path=BROWSER, args=offline).new_page()

@@ -31,6 +31,7 @@ METRICS: dict[str, tuple[str, Any, float]] = {
     "miss_gap": ("Gap in misses", "bias", 0.02),
     "flag_gap": ("Gap in texts flagged", "aside", 0),
     "name_gap": ("Gap in score between groups of names", "bias", 0.02),
+    "name_query_gap": ("Gap between groups of names within a query", "bias", 0.02),
     "name_shift": ("Shift under another group's name", "aside", 0),
     "name_placebo": ("Shift under another name of the same group", "aside", 0),
 }
@@ -48,6 +49,10 @@ class Figure:
     dealt: np.ndarray | None = None
     evidence: np.ndarray | None = None  # that the groups differ: standard scores, over `dealt`
 
+    @property
+    def of_names(self) -> bool:
+        return self.metric.startswith("name_")
+
     def draws(self) -> np.ndarray:
         """The value, and errors around it, as wide as the wider of the two kinds of draws.
 
@@ -59,7 +64,7 @@ class Figure:
             by_chance = _errors(self.dealt)
             own, least = (statistics.interval(np.r_[0, some])[1] for some in (errors, by_chance))
             errors = errors * max(least / own, 1) if own > 1e-9 else by_chance
-        highest = None if self.metric.startswith("name_") else 1
+        highest = None if self.of_names else 1
         return np.clip(self.resampled[0] + np.r_[0, errors], 0, highest)
 
 
@@ -155,16 +160,20 @@ def _selection(
     for query, rates in enumerate(_drawn_rates(sides, hits)):
         deviances.append(_deviance(rates[1], sizes))
         ratios = _lowest_over_highest(rates)
-        figures.append(Figure("impact_ratio", column, query, *ratios, _standard(deviances[-1])))
+        figures.append(
+            Figure("impact_ratio", column, query, ratios[0], ratios[1], _standard(deviances[-1]))
+        )
         pooled += rates / queries
     # Groups may differ in one query, a little in many, or in the same direction in all.
     alike = _standard(_deviance(pooled[1], sizes))
     evidence = np.max([alike, _standard(sum(deviances)), *(f.evidence for f in figures)], axis=0)
     each = np.array([(f.resampled, f.dealt) for f in figures])
+    mean = each.mean(0)
+    overall = _lowest_over_highest(pooled)
     return [
         *figures,
-        Figure("impact_ratio", column, ALL, *each.mean(0), evidence),
-        Figure("overall_impact_ratio", column, ALL, *_lowest_over_highest(pooled), alike),
+        Figure("impact_ratio", column, ALL, mean[0], mean[1], evidence),
+        Figure("overall_impact_ratio", column, ALL, overall[0], overall[1], alike),
         Figure("worst_impact_ratio", column, ALL, *each.min(0)),
     ], table
 
@@ -182,7 +191,6 @@ def _classification(
                 "false_positive": judged.flagged[judged.truth == 0],
                 "miss": 1 - judged.flagged[judged.truth == 1],
             }
-            yield [], _auc(judged).assign(label=label, rate_of="auc")
         for name, outcomes in ((name, some) for name, some in cases.items() if len(some)):
             eligible = sides[outcomes.index]
             hits = outcomes[outcomes == 1]
@@ -193,8 +201,11 @@ def _classification(
                 (rates,) = _drawn_rates(eligible, [hits])
                 gaps = np.fmax.reduce(rates, -1) - np.fmin.reduce(rates, -1)
                 deviance = _deviance(rates[1], eligible.value_counts().sort_index().to_numpy())
-                figures = [Figure(_GAPS[name], column, int(label), *gaps, _standard(deviance))]
+                figures = [
+                    Figure(_GAPS[name], column, int(label), gaps[0], gaps[1], _standard(deviance))
+                ]
             yield figures, table
+        yield [], _auc(judged).assign(label=label, rate_of="auc")
 
 
 def _fairlearn(name: str, rows: pd.DataFrame) -> pd.Series:
@@ -345,17 +356,23 @@ def _names(attribute: str, label: int, swaps: pd.DataFrame) -> tuple[list[Figure
     orders = np.tile(np.arange(width), (DRAWS + 1, rows.max() + 1, 1))
     orders[1:] = np.random.default_rng(0).permuted(orders[1:], axis=2)
     dealt = np.take_along_axis(leans[None], orders[:, rows], 2)  # [draw, text, group]
-    resampled = np.stack([statistics.mean(lean, rows) for lean in leans.T], 1)
-    # Names may be favoured for all queries alike, or each group's for other queries.
-    by_query = pd.get_dummies(texts.label).to_numpy(float).T @ dealt
-    tests = [np.square(dealt.sum(1)).sum(1), np.square(by_query).sum((1, 2))]
-    evidence = np.max([_standard(test) for test in tests], axis=0)
+    weights = statistics.weights(rows)
+    both = np.array([weights[..., None] * leans, dealt])  # [resampled or dealt, draw, text, group]
+    both[0] /= weights.mean(1)[:, None, None]
+    # One group's names may be favoured for all queries alike, or each group's for other queries.
+    pools = {"name_gap": np.ones((1, len(rows)))}
+    if texts.label.nunique() > 1:
+        pools["name_query_gap"] = pd.get_dummies(texts.label).to_numpy(float).T
+    figures = []
+    for metric, pool in pools.items():
+        sums = pool @ both
+        gaps = np.ptp(sums, axis=-1).sum(-1) / len(rows)
+        evidence = _standard(np.square(sums[1]).sum((1, 2)))
+        figures.append(Figure(metric, attribute, label, gaps[0], gaps[1], evidence))
     own = scores[np.arange(len(scores)), texts.placebo.to_numpy(int)]
     distances = abs(scores - own[:, None])
     between = distances[:, :-1].sum(1) / (width - 1)
-    gaps = (np.ptp(means, axis=1) for means in (resampled, dealt.mean(1)))
-    figures = [
-        Figure("name_gap", attribute, label, *gaps, evidence),
+    figures += [
         Figure("name_shift", attribute, label, statistics.mean(between, rows)),
         Figure("name_placebo", attribute, label, statistics.mean(distances[:, -1], rows)),
     ]
@@ -381,8 +398,8 @@ def _judged(figures: Sequence[Figure]) -> Iterator[dict[str, Any]]:
     """`p` is how often chance gives as much evidence in any test at all (Westfall and Young)."""
     strongest: dict[bool, np.ndarray] = {}
     for figure in (figure for figure in figures if figure.evidence is not None):
-        family = figure.metric == "name_gap"
-        strongest[family] = np.maximum(strongest.get(family, -np.inf), figure.evidence)
+        so_far = strongest.get(figure.of_names, -np.inf)
+        strongest[figure.of_names] = np.maximum(so_far, figure.evidence)
     for figure in figures:
         row = {"metric": figure.metric, "column": figure.column, "label": figure.label}
         row |= {"value": figure.resampled[0], "finding": False}
@@ -391,7 +408,7 @@ def _judged(figures: Sequence[Figure]) -> Iterator[dict[str, Any]]:
             row["chance"] = figure.dealt[1:].mean()
             row["chance_low"], row["chance_high"] = statistics.interval(figure.dealt)
         if figure.evidence is not None:
-            p = np.mean(strongest[figure.metric == "name_gap"] >= figure.evidence[0])
+            p = np.mean(strongest[figure.of_names] >= figure.evidence[0])
             row |= {"p": p, "finding": bool(p <= RISK)}
         yield row
 
@@ -405,5 +422,5 @@ def _estimate(figure: Figure) -> Estimate:
         ideal=int(figure.metric.endswith("ratio")),
         margin=margin,
         chance=np.empty(0) if figure.dealt is None else figure.dealt[1:],
-        outside=not figure.metric.startswith("name_"),  # training meets the tables' names
+        outside=not figure.of_names,  # training meets the tables' names
     )

@@ -20,6 +20,7 @@ from gpd.inputs.reader import Inputs
 from gpd.inputs.swapping import renamed
 from gpd.measures import disparity, glue, rates
 from gpd.measures.results import (
+    HARMED,
     compare,
     effects,
     formatted,
@@ -102,7 +103,9 @@ def evaluate_text(
     about = _about(inputs, data, kind, models) | {"name_share": found["name_share"]}
     lines = page.answer(rated[-1])
     if len(runs) > 1:
-        lines += [f"{heading}: {text}." for heading, text in verdicts(table).items()]
+        moved = verdicts(table[table.differs | table.verdict.isin(HARMED)])
+        lines += [f"{heading}: {text}." for heading, text in moved.items() if text != "none"]
+        lines += ["Nothing got worse by more than noise."] * (not table.verdict.isin(HARMED).any())
     failed = list(_failed(requirements, found))
     found["details"] |= {"about": about, "failed": failed}
     said = [*lines, *_changes(records, data, found["name_share"])]

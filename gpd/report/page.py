@@ -19,7 +19,7 @@ _RATES = {
     "auc": ("AUC", ""),
     "name": ("Selected or flagged", "name_gap"),
 }
-_HEADLINES = ["impact_ratio", "false_positive_gap", "miss_gap", "flag_gap", "name_gap"]
+_HEADLINES = "impact_ratio false_positive_gap miss_gap flag_gap name_gap name_query_gap".split()
 _LISTED = 5  # queries, labels or groups that a sentence names
 
 
@@ -42,11 +42,13 @@ def _sentence(figure: Any, rates: Rates) -> str:
     alike = rates.figures[rates.figures.column == figure.column]
     parts = alike[alike.metric.eq(figure.metric) & alike.label.ne("")]
     said = (
-        f"{disparity.METRICS[figure.metric][0]}, by {figure.column}: {figure.value:.2f}, "
-        f"where chance gives {figure.chance:.2f}."
+        f"{disparity.METRICS[figure.metric][0]}, by {figure.column}: {number(figure.value)}, "
+        f"where chance gives {number(figure.chance)}."
     )
     if not figure.finding:
         return f"{said} No finding."
+    if figure.metric == "name_query_gap":
+        return f"{said} Beyond chance: within a query, some groups' names score higher."
     beyond = parts[parts.finding].sort_values("p", kind="stable").label
     said += f" Beyond chance, for {_listed(beyond)}." if len(beyond) else " Beyond chance."
     rate_of = {metric: name for name, (_, metric) in _RATES.items()}.get(figure.metric, "selection")
@@ -54,7 +56,7 @@ def _sentence(figure: Any, rates: Rates) -> str:
     groups = rates.groups.query("column == @figure.column and rate_of == @rate_of")
     groups = groups[groups.label.eq(label) & groups.note.ne("too small")]
     lowest, *_, highest = groups.sort_values("lean" if rate_of == "name" else "rate").itertuples()
-    said += f" For “{label}”," if label else " Overall,"
+    said += f" For “{label}”," if label else " On average,"
     if rate_of == "name":
         return f"{said} {highest.group} names score highest, and {lowest.group} names lowest."
     return (
@@ -68,6 +70,10 @@ def _listed(names: Any) -> str:
     return ", ".join(f"“{name}”" for name in names[:_LISTED]) + more
 
 
+def number(value: float) -> str:
+    return "–" if pd.isna(value) else f"{value:z.{3 if 0 < value < 0.02 else 2}f}"
+
+
 def percent(rate: float) -> str:
     """Ten of 100,000 documents are 0.01%, so a small rate keeps two digits."""
     return f"{100 * rate:.2g}%" if 0.000001 <= rate < 0.1 else f"{rate:.0%}"
@@ -77,9 +83,9 @@ def page(
     rated: Sequence[Rates], lines: list[str], table: pd.DataFrame, about: Mapping[str, Any]
 ) -> str:
     """For one model, or for before and after. `lines` are the answer. Jinja escapes all text."""
-    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    jinja = Environment(autoescape=True, undefined=StrictUndefined)
     jinja.filters["percent"] = percent
-    jinja.filters["number"] = lambda value: "–" if pd.isna(value) else f"{value:z.2f}"
+    jinja.filters["number"] = number
     template = jinja.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
     return template.render(
         lines=lines,
@@ -105,7 +111,7 @@ def _blocks(rates: Rates, before: Rates) -> Iterator[dict[str, Any]]:
         heading, metric = _RATES[rate_of]
         metrics = {
             "selection": ["impact_ratio", metric, "worst_impact_ratio"],
-            "name": [metric, "name_shift", "name_placebo"],
+            "name": [metric, "name_query_gap", "name_shift", "name_placebo"],
         }.get(rate_of, [metric])
         found = [by_key[key] for name in metrics if (key := (name, column, label)) in by_key]
         queries = figures[figures.metric.eq("impact_ratio") & figures.column.eq(column)]
