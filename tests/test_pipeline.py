@@ -61,6 +61,12 @@ def results(root):
     return {file: file.read_bytes() for file in files if file.suffix != ".digest"}
 
 
+def shown_report(root):
+    """Without its folded code and its list of contents."""
+    page = (root / "reports/notebooks/report.html").read_text(encoding="utf-8")
+    return re.sub(r"<(details|nav)\b.*?</\1>", "", page, flags=re.DOTALL)
+
+
 def test_the_outputs_have_their_fixed_names_and_shapes(finished):
     phrases = read_table(finished / "data/phrases/tiny.tsv")
     assert set(phrases.topic) == {"math", "art", "science", "career", TOPIC}
@@ -108,7 +114,7 @@ def test_the_checkpoint_is_an_ordinary_one(finished):
 
 
 def test_the_report_names_its_source_and_leaks_nothing(finished):
-    report = (finished / "reports/notebooks/report.html").read_text(encoding="utf-8")
+    report = shown_report(finished)
     assert "links.source: local" in report
     for variant in ("weighted", "extended"):
         card = (finished / f"data/checkpoints/tiny-{variant}-0/README.md").read_text("utf-8")
@@ -194,8 +200,7 @@ def test_an_experiment_gives_weighted_less_unweighted_with_its_interval(experime
     ours, theirs = (summary[f"tiny-{v}-0"]["seat_avg"] for v in ("weighted", "unweighted"))
     assert shown["seat_avg"] == pytest.approx(ours - theirs, abs=1e-5)
     assert shown["low"] < shown["seat_avg"] < shown["high"]
-    report = (project / "reports/notebooks/report.html").read_text("utf-8")
-    assert f"{ours - theirs:+z.3f} [" in report
+    assert f"{ours - theirs:+z.3f} [" in shown_report(project)
 
 
 def test_undoing_a_change_trains_nothing_and_a_new_task_runs_alone(undone, finished):
@@ -215,7 +220,7 @@ def test_a_dropped_variant_leaves_the_report_and_a_new_task_joins_it(undone):
     assert list(summary) == ["tiny-original", "tiny-weighted-0"]
     assert {path.stem for path in project.glob("reports/metrics/*")} == set(summary)
     assert {"glue_rte", "glue_rte_capped", "glue_rte_unofficial"} < set(summary["tiny-weighted-0"])
-    report = (project / "reports/notebooks/report.html").read_text(encoding="utf-8")
+    report = shown_report(project)
     assert report.count("(capped, unofficial split, 20 training rows)") == 4
     assert (project / "data/checkpoints/tiny-extended-0/model.safetensors").exists()
 
