@@ -50,6 +50,12 @@ def ran(root, *command):
     return {stage for stage in stages if stage not in ("digests", "check")}
 
 
+def shown_report(root):
+    """Without its folded code and its list of contents."""
+    page = (root / "reports/notebooks/report.html").read_text(encoding="utf-8")
+    return re.sub(r"<(details|nav)\b.*?</\1>", "", page, flags=re.DOTALL)
+
+
 def commit(root):
     porcelain.add(str(root))
     porcelain.commit(str(root), b"Run", author=AUTHOR, committer=AUTHOR)

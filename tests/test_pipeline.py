@@ -17,7 +17,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from gpd.support.files import read_json, read_table
 from tests.conftest import TINY
-from tests.projects import commit, edit, make_project, ran, run, start
+from tests.projects import commit, edit, make_project, ran, run, shown_report, start
 from tests.public import ROOT
 from tests.stand_ins import write_glue, write_own_test
 
@@ -59,12 +59,6 @@ def project(finished, tmp_path):
 def results(root):
     files = [*(root / "reports").rglob("*.*"), *(root / "data").rglob("*.*")]
     return {file: file.read_bytes() for file in files if file.suffix != ".digest"}
-
-
-def shown_report(root):
-    """Without its folded code and its list of contents."""
-    page = (root / "reports/notebooks/report.html").read_text(encoding="utf-8")
-    return re.sub(r"<(details|nav)\b.*?</\1>", "", page, flags=re.DOTALL)
 
 
 def test_the_outputs_have_their_fixed_names_and_shapes(finished):

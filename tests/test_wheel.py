@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from gpd.support.files import read_table
 from tests.deployed import write_model
-from tests.projects import SMALL, edit, run
+from tests.projects import SMALL, edit, run, shown_report
 from tests.public import ROOT
 
 AWKWARD = ["<script>", "=1", "$x$", "a|b", "[MASK]"]
@@ -46,7 +46,7 @@ def test_the_wheel_has_all_that_init_needs(project):
     assert "own_christian-muslim" in summary and "seat_avg" not in summary
     groups = read_table(project / "data/training/tiny-trial-0/distributions.tsv").group
     assert set(groups) == {"christian", "jewish", "muslim"}
-    report = (project / "reports/notebooks/report.html").read_text(encoding="utf-8")
+    report = shown_report(project)
     assert "about gender, and the attribute is religion" in report
     assert "Divergence, religion" in report and "Knowledge, religion" in report
     assert "a fact: should stay" in report and "” (ideal " in report

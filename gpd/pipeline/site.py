@@ -118,8 +118,15 @@ def _link(body: BeautifulSoup, source: Path, pages: dict[Path, Path], root: Path
 def _lay_out(body: BeautifulSoup, fold_code: bool) -> None:
     for table in body.select("table"):
         table.wrap(body.new_tag("div", attrs={"class": "table", "tabindex": "0"}))
-    for code in body.select("div.input") if fold_code else ():
-        code.wrap(body.new_tag("details")).insert(0, body.new_tag("summary", string="Code"))
+    fold = None
+    for part in body.select(".input, .output, .text_cell") if fold_code else ():
+        if "input" not in part["class"]:
+            fold = None
+        elif fold:  # cells with nothing to show between them share a fold
+            fold.append(part)
+        else:
+            fold = part.wrap(body.new_tag("details"))
+            fold.insert(0, body.new_tag("summary", string="Code"))
     for heading in body.select("h1, h2, h3, h4"):
         heading["id"] = _anchor(heading.text)
     sections = body.select("h2")
