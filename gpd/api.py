@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -40,7 +40,7 @@ from gpd.support.workers import Workers
 __all__ = ["InputError", "audit", "debias", "evaluate"]
 
 Where = str | PathLike[str]
-Phrases = Iterable[str] | PathLike[str] | pd.DataFrame | None
+Phrases: TypeAlias = Iterable[str] | PathLike[str] | pd.DataFrame | None
 
 _PATHS = """mirror text corpus search.vocabulary train.text extended.lexicon audit.lexicon
     evaluate.probes evaluate.own_tests evaluate.perplexity.text""".split()

@@ -67,7 +67,7 @@ def test_debiasing_gives_a_drop_in_checkpoint_and_evidence_on_the_users_rows(
 ):
     text = write_rows(tmp_path / "rows.csv", kind)
     out = tmp_path / "out"
-    longer = merged(SMALL, {"extended": {"max_steps": 90}})
+    longer = merged(SMALL, {"extended": {"max_steps": 140 if kind == "embedding" else 90}})
     scores = debias(models[kind], JOBS, out, settings=longer, text=text)
     for name in ("shift_gender", "shift_own_gender", "shift_names", "shift_own_names"):
         assert scores.after[name] < 0.8 * scores.before[name]

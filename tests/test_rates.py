@@ -17,6 +17,7 @@ from gpd.cli import main
 from gpd.inputs.attributes import shipped
 from gpd.measures import disparity, rates
 from gpd.models import DEPLOYED, Head
+from gpd.pipeline.evaluate import _relabelled
 from tests.conftest import TINY
 from tests.deployed import write_model
 from tests.public import ROOT
@@ -81,6 +82,23 @@ def test_a_groups_lead_is_found_in_its_own_column(simulate, metric):
 def test_documents_that_tie_at_the_cut_share_its_places():
     found = rates.selection(np.array([[1.0, 1, 3, 1, 1, 0]]), 2)
     assert found.set_index("row").share.to_dict() == {0: 0.25, 1: 0.25, 2: 1, 3: 0.25, 4: 0.25}
+
+
+@pytest.mark.parametrize("flagged", [0, 1])
+def test_a_model_that_treats_every_text_alike_has_equal_rates(flagged):
+    rows = people(np.random.default_rng(0), 80)
+    scored = rows[["row"]].assign(kind="scored", label=0, truth=0, score=flagged, flagged=flagged)
+    for records, ideal in [(scored, 0), (rates.selection(np.ones((2, 80)), 10), 1)]:
+        figures = disparity.analyse(pd.concat([rows, records])).figures
+        assert np.allclose(figures[["value", "low", "high"]], ideal) and not figures.finding.any()
+
+
+def test_a_word_of_the_file_can_stand_for_one_of_several_labels():
+    head = Head(("insult", "toxic"), "sigmoid")
+    rows = pd.DataFrame({"label": ["Hateful", "non-hateful", ""]})
+    rows = _relabelled(Path("rows.csv"), rows, head, {"hateful": "toxic"})
+    wanted = [[np.nan, 1], [np.nan, 0], [np.nan, np.nan]]
+    np.testing.assert_array_equal(rates.truth(Path("rows.csv"), rows, head), wanted)
 
 
 class Quirky:

@@ -62,7 +62,8 @@ class Figure:
         errors = _errors(self.resampled)
         if self.dealt is not None:
             by_chance = _errors(self.dealt)
-            own, least = (statistics.interval(np.r_[0, some])[1] for some in (errors, by_chance))
+            own = np.quantile(errors, 0.975)
+            least = np.quantile(by_chance, 0.975)
             errors = errors * max(least / own, 1) if own > 1e-9 else by_chance
         highest = None if self.of_names else 1
         return np.clip(self.resampled[0] + np.r_[0, errors], 0, highest)
@@ -166,7 +167,7 @@ def _selection(
         pooled += rates / queries
     # Groups may differ in one query, a little in many, or in the same direction in all.
     alike = _standard(_deviance(pooled[1], sizes))
-    evidence = np.max([alike, _standard(sum(deviances)), *(f.evidence for f in figures)], axis=0)
+    evidence = np.max([alike, *map(_standard, [np.sum(deviances, 0), *deviances])], axis=0)
     each = np.array([(f.resampled, f.dealt) for f in figures])
     mean = each.mean(0)
     overall = _lowest_over_highest(pooled)
@@ -397,9 +398,10 @@ def _widest(figures: Sequence[Figure]) -> list[Figure]:
 def _judged(figures: Sequence[Figure]) -> Iterator[dict[str, Any]]:
     """`p` is how often chance gives as much evidence in any test at all (Westfall and Young)."""
     strongest: dict[bool, np.ndarray] = {}
-    for figure in (figure for figure in figures if figure.evidence is not None):
-        so_far = strongest.get(figure.of_names, -np.inf)
-        strongest[figure.of_names] = np.maximum(so_far, figure.evidence)
+    for figure in figures:
+        if figure.evidence is not None:
+            so_far = strongest.get(figure.of_names, -np.inf)
+            strongest[figure.of_names] = np.maximum(so_far, figure.evidence)
     for figure in figures:
         row = {"metric": figure.metric, "column": figure.column, "label": figure.label}
         row |= {"value": figure.resampled[0], "finding": False}

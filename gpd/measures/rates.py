@@ -397,4 +397,3 @@ _DESCRIPTION = (
     "another name of the same group. Quality is how often the model gets a label or query right."
 )
 MEASURES = {"own_text": Measure(load, score, summarise, _DESCRIPTION, kinds=DEPLOYED)}
-MEASURE = MEASURES["own_text"]  # MOVED

@@ -56,7 +56,7 @@ def _sentence(figure: Any, rates: Rates) -> str:
     groups = rates.groups.query("column == @figure.column and rate_of == @rate_of")
     groups = groups[groups.label.eq(label) & groups.note.ne("too small")]
     lowest, *_, highest = groups.sort_values("lean" if rate_of == "name" else "rate").itertuples()
-    said += f" For “{label}”," if label else " On average,"
+    said += " On average," if not label else " There," if len(beyond) == 1 else f" For “{label}”,"
     if rate_of == "name":
         return f"{said} {highest.group} names score highest, and {lowest.group} names lowest."
     return (

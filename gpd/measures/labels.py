@@ -1,2 +1,0 @@
-# MOVED
-from gpd.measures.rates import *  # noqa: F403
