@@ -294,9 +294,10 @@ def test_two_machines_give_the_results_of_one(project, finished, tmp_path):
 
 
 def test_a_notebook_runs_from_its_own_folder_with_its_defaults(project):
-    shutil.rmtree(project / "data/evaluation")
-    run(project / "notebooks", "nbconvert", "--to=notebook", "--execute", "5_evaluate.ipynb")
-    assert (project / "data/evaluation/tiny-original/seat.tsv").exists()
+    """test_wheel runs the other notebooks' defaults, without a kernel for each."""
+    (project / "data/links.tsv").unlink()
+    run(project / "notebooks", "nbconvert", "--to=notebook", "--execute", "1_links.ipynb")
+    assert (project / "data/links.tsv").exists()
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
