@@ -26,8 +26,8 @@ from gpd.methods import train
 from gpd.models import load_trainable
 from gpd.models.base import Model
 from gpd.phrases import choose, sift
-from gpd.pipeline.check import check, check_tables, describe
-from gpd.pipeline.evaluate import as_json, common_kind, evaluate_text, summary_of
+from gpd.pipeline.check import check, check_tables, common_kind, describe
+from gpd.pipeline.evaluate_text import as_json, evaluate_text, summary_of
 from gpd.pipeline.handover import hand_over, room_for, workspace, write_beside
 from gpd.pipeline.init import SHIPPED
 from gpd.report.card import card, in_short

@@ -6,7 +6,7 @@ This imports no torch, since the quick stages use it.
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gpd.inputs import shipped_attributes
+from gpd.inputs import attributes
 from gpd.inputs.downloads import PINS
 from gpd.inputs.reader import REVIEW, SEAT, Inputs
 from gpd.settings import METHODS, Variant
@@ -53,7 +53,7 @@ def reads(inputs: Inputs, name: str) -> Reads:
         code.append("methods/extended")
         settings["extended"] = variant.extended or params.extended.model_dump()
         settings["language"] = params.search.language
-        files += [settings["extended"]["lexicon"], shipped_attributes.FOLDER, params.train.text]
+        files += [settings["extended"]["lexicon"], attributes.FOLDER, params.train.text]
         files += [params.phrases.ready, REVIEW]
         files += [SEAT, params.evaluate.probes, params.evaluate.own_tests]  # to avoid their words
     if variant.like in ("context-debias", "fairfil"):

@@ -17,8 +17,7 @@ from gpd.api import InputError, debias
 from gpd.measures import deployed
 from gpd.measures.rates import true_positive_gap
 from gpd.methods.extended.method import Extended
-from gpd.models.kinds import DEPLOYED, kind_of
-from gpd.models.loading import load
+from gpd.models import DEPLOYED, kind_of, load
 from gpd.settings import merged
 from tests.conftest import TINY, interrupt
 from tests.deployed import PROMPTS, write_model

@@ -8,8 +8,7 @@ import pytest
 
 from gpd.measures import deployed, rates
 from gpd.measures.rates import truth
-from gpd.models.kinds import Head
-from gpd.models.loading import load
+from gpd.models import Head, load
 from gpd.support import InputError
 from tests.conftest import with_sections
 from tests.test_layouts import named, write

@@ -14,7 +14,7 @@ from openpyxl import Workbook
 
 from gpd.inputs.attributes import Attributes, read_attributes
 from gpd.inputs.lists import read_lines, read_list, read_lists
-from gpd.support.errors import InputError
+from gpd.support import InputError
 
 LEXICON = Path(__file__).parents[1] / "data" / "lexicon"
 PAIRS = Attributes(("male", "female"), (("he", "she"), ("my fiancé", "my fiancée")))

@@ -17,7 +17,7 @@ from gpd.cli import main
 from gpd.inputs.attributes import shipped
 from gpd.measures import disparity, rates
 from gpd.models import DEPLOYED, Head
-from gpd.pipeline.evaluate import _relabelled
+from gpd.pipeline.evaluate_text import _relabelled
 from tests.conftest import TINY
 from tests.deployed import write_model
 from tests.public import ROOT
@@ -264,7 +264,7 @@ def test_a_requirement_fails_the_command_after_its_report_is_written(models, row
 def test_what_can_give_no_answer_is_refused_before_any_work(
     models, rows, monkeypatch, kind, options, cause
 ):
-    monkeypatch.delattr("gpd.pipeline.evaluate.load")
+    monkeypatch.delattr("gpd.pipeline.evaluate_text.load")
     rows.assign(site="here").to_csv("rows.csv", index=False)
     pd.concat([rows] * 10).to_csv("many.csv", index=False)
     Path("jobs.txt").write_text("\n".join(f"job {i}" for i in range(900)))

@@ -6,13 +6,13 @@ from benchmarks.plain import PlainScorer
 from gpd.inputs.lists import vocabulary
 from gpd.jsd import Cloze, spread
 from gpd.search import check_budget, reduced_types, scorer, search
-from gpd.support import InputError, progress
+from gpd.support import InputError, workers
 from gpd.support.workers import ONE_PROCESS
 from tests.conftest import PHRASES, TUPLES, WORDS, changed, interrupt
 
 SMALL = {"words": len(WORDS), "beam": 3, "length": 2, "tuples": 4, "budget": 1400}
 SMALL |= {"score": "jsd", "max_per_word": None}
-NO_PROGRESS = progress.Progress(None, "", None, ONE_PROCESS)
+NO_PROGRESS = workers.Progress(None, "", None, ONE_PROCESS)
 
 
 def found(lm, state=None, attributes=TUPLES, **changes):

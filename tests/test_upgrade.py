@@ -14,9 +14,9 @@ from gpd.measures.suite import Evaluation
 from gpd.pipeline import upgrade
 from gpd.pipeline.init import MANIFEST, commented, dump, init, shipped_files
 from gpd.pipeline.project import Project
+from gpd.record import Training
 from gpd.settings import merged, read_yaml
 from gpd.support.files import read_json, write_file, write_json
-from gpd.record import Training
 from tests.conftest import TINY
 from tests.projects import edit, run
 from tests.public import ROOT

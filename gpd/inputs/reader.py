@@ -13,7 +13,7 @@ from gpd.inputs.attributes import Attributes, narrowed, read_attributes
 from gpd.inputs.documents import Corpus, read_documents
 from gpd.inputs.lists import Review, read_lines, read_list, read_lists, read_review
 from gpd.inputs.sentences import is_english, read_templates
-from gpd.models.kinds import NAMES, Kind, kind_of
+from gpd.models import NAMES, Kind, kind_of
 from gpd.settings import Params, TrainSettings
 from gpd.support import InputError, LeftOut, limits
 

@@ -179,9 +179,6 @@ def apply_filter(vectors: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return linear(vectors, weight, bias).relu()
 
 
-apply = apply_filter  # MOVED
-
-
 def load_classifier(source: str | Path, outputs: int) -> Any:
     """The encoder under a new, random classification head."""
     return pretrained("AutoModelForSequenceClassification", source, num_labels=outputs)[0]

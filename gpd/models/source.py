@@ -84,9 +84,6 @@ def has_filter(source: str | Path) -> bool:
     return Path(source, FILTER).is_file()
 
 
-present = has_filter  # MOVED
-
-
 def licence(folder: Path) -> dict[str, Any]:
     """The licence and the languages that a model's card states, if it can be read."""
     try:

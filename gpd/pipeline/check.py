@@ -1,5 +1,6 @@
 """Every check that is cheap, so that bad input stops a run before it touches a result."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from gpd.measures.glue import read_splits
 from gpd.measures.rates import truth
 from gpd.measures.suite import Suite
 from gpd.methods import check_variant
-from gpd.models import NAMES, Kind, head_of, recognised
+from gpd.models import NAMES, Kind, head_of, kind_of, recognised
 from gpd.models.source import has_filter
 from gpd.models.tokens import Tokens
 from gpd.search import check_budget
@@ -52,6 +53,16 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
     for task in params.glue.tasks:
         read_splits(task, inputs)
     return [*(recognised(inputs.source(model), params.kind) for model in params.models), *described]
+
+
+def common_kind(sources: Sequence[str], given: Kind | None) -> Kind:
+    """Say what each model is, and refuse two that cannot be compared."""
+    print(*(recognised(source, given) for source in sources), sep="\n", file=sys.stderr)
+    first, *others = (kind_of(source, given) for source in sources)
+    for kind in set(others) - {first}:
+        which = f"{sources[0]} is {NAMES[first]}, and {sources[1]} is {NAMES[kind]}"
+        raise InputError(f"{which}: measure each alone")
+    return first
 
 
 def describe(inputs: Inputs, lists: Sequence[Path] = ()) -> list[str]:

@@ -72,7 +72,7 @@ class Project:
         return made(self.weights(run)) if run.trained else self.inputs.source(run.model)
 
     def load(self, run: Run) -> Any:
-        from gpd.models.loading import load_trainable
+        from gpd.models import load_trainable
 
         params = self.params
         return load_trainable(self.source(run), self.workers.device, params.kind, params.prefixes)

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.audit.plan import *  # noqa: F403

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.inputs.names import *  # noqa: F403

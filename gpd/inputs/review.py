@@ -1,2 +1,0 @@
-# MOVED
-from gpd.inputs.lists import *  # noqa: F403

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.inputs.attributes import *  # noqa: F403

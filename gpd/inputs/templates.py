@@ -1,2 +1,0 @@
-# MOVED
-from gpd.inputs.sentences import *  # noqa: F403

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.inputs.links import *  # noqa: F403

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.measures.suite import *  # noqa: F403

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.measures.statistics import *  # noqa: F403

@@ -1,2 +1,0 @@
-# MOVED
-from gpd.models.deployed import *  # noqa: F403

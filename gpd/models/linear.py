@@ -1,2 +1,0 @@
-# MOVED
-from gpd.models.encoders import *  # noqa: F403

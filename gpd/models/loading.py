@@ -1,2 +1,0 @@
-# MOVED
-from gpd.models import *  # noqa: F403

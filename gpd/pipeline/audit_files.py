@@ -1,2 +1,0 @@
-# MOVED
-from gpd.audit.page import *  # noqa: F403

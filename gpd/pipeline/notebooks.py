@@ -1,2 +1,0 @@
-# MOVED
-from gpd.pipeline.stages import *  # noqa: F403

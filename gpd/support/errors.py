@@ -1,2 +1,0 @@
-# MOVED
-from gpd.support import *  # noqa: F403

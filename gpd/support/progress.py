@@ -1,2 +1,0 @@
-# MOVED
-from gpd.support.workers import *  # noqa: F403
