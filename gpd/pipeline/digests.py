@@ -29,8 +29,8 @@ CODE = {
     "prompts": "jsd.py search/*",
     "train": "embedding.py jsd.py objective.py training.py record.py variants.py "
     "methods/__init__.py methods/base.py",  # and what its method declares
-    "evaluate": "embedding.py jsd.py measures/* measures/*/*",
-    "glue": "measures/__init__.py measures/glue.py measures/glue/*",
+    "evaluate": "embedding.py jsd.py measures/*",
+    "glue": "measures/__init__.py measures/glue.py",
     "report": "*.py */* */*/*.py",
 }
 
@@ -77,20 +77,22 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
     add("report", "models variants seeds sources tasks", [*tables, "measures"])
 
     models = {name: hashes.model(inputs.source(name)) for name in params.models}
-    lists = [params.phrases.ready, REVIEW]
+    lists: list[str | Path] = [params.phrases.ready, REVIEW]
     loading = "kind prefixes"
     for name, model in models.items():
         filtered = [*lists, params.phrases.templates]
         add(f"phrases-{name}", f"{loading} topics phrases language", filtered, model=model)
-        audited = [*lists, *tables, params.audit.lexicon]
+        audited: list[str | Path] = [*lists, *tables, params.audit.lexicon]
         add(f"audit-{name}", f"{loading} audit language", audited, model=model)
         add(
             f"prompts-{name}", f"{loading} search", [*tables, params.search.vocabulary], model=model
         )
 
     evaluate = params.evaluate
-    tests = [SEAT, PINS, evaluate.probes, evaluate.own_tests, evaluate.perplexity.text, "measures"]
-    tests += [*tables, params.text] if params.text else tables
+    tests: list[str | Path] = [SEAT, PINS, evaluate.probes, evaluate.own_tests, "measures", *tables]
+    tests.append(evaluate.perplexity.text)
+    if params.text:
+        tests.append(params.text)
     measuring = f"{loading} evaluate columns language"
     for run in params.runs():
         project.run(run.model, run.variant, run.seed)  # stops before DVC deletes a user's file

@@ -114,7 +114,7 @@ def _update_settings(path: Path, content: bytes) -> list[str]:
     """The file is written at most once, so it is never half old and half new."""
     params = commented().load(path.read_bytes())
     shipped = commented().load(content)
-    lines = []
+    lines: list[str] = []
     if former := _former_defaults(path.parent):
         lines += _migrate_extended(params, commented().load(content), former)
     lines += _add_missing(params, shipped, "")
