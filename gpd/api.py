@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -95,6 +96,8 @@ def debias(
         changes = compare(*runs)
         rated = []
         if data := suite.data.get("own_text"):
+            # A model's folder gets published, and queries may be private.
+            data = replace(data, queries=[f"query {i + 1}" for i in range(len(data.queries))])
             rated = [
                 rates.with_names(e.records["own_text"], data, lm.head) for e in (before, after)
             ]

@@ -75,7 +75,7 @@ def test_debiasing_gives_a_drop_in_checkpoint_and_evidence_on_the_users_rows(
     rate = "false_positive_gap_gender" if kind == "classifier" else "impact_ratio_gender"
     assert summary[rate] == scores.after[rate] and "name_gap_race" in summary  # race is untrained
     assert {"male", "female"} < {row["group"] for row in summary["details"]["before"]["groups"]}
-    assert "Zanzibar" not in str(summary)
+    assert "Zanzibar" not in str(summary) and "receptionist" not in str(summary)
     assert ("finds_gender" in scores.index) == (kind != "classifier")
     theirs = np.asarray(library_scores(out, kind))
     assert load(out).scores(PAIRS)[:, -1] == pytest.approx(theirs, abs=1e-4)

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from tests.public import ROOT
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("data/lexicon/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("data/lexicon/**/*.md")]
 
 
 def html(path):
