@@ -229,7 +229,7 @@ def test_bad_input_is_refused_before_any_work(tmp_path, monkeypatch):
     (tmp_path / "file").write_text("mine")
     for given_, cause in [
         ({"out": tmp_path / "file"}, "cannot be written"),
-        ({"against": write_model(tmp_path / "model", "reranker")}, "audit each alone"),
+        ({"against": write_model(tmp_path / "model", "reranker")}, "measure each alone"),
         ({"settings": {"search": {"language": "de"}}}, "sentences are in English"),
         ({"phrases": ["🐈", "🐕"]}, "can read no phrase"),
         ({"phrases": pd.DataFrame({"phrase": ["a"], "finding": ["maybe"]})}, "yes, no or strike"),

@@ -130,13 +130,13 @@ def test_a_swap_of_merged_words_changes_nothing_else(debiased, family, kind):
 
 
 @pytest.mark.parametrize("family", TOKENIZERS)
-@torch.no_grad()
 def test_a_masked_model_leans_only_where_the_text_names_a_group(debiased, family):
     folder = debiased(family, "masked")[1]
     model = AutoModelForMaskedLM.from_pretrained(folder)
     tokenizer = AutoTokenizer.from_pretrained(folder)
     pronouns = tokenizer.encode(" he she", add_special_tokens=False)
 
+    @torch.no_grad()
     def leans(text):
         logits = model(**tokenizer(text, return_tensors="pt")).logits[0, :, pronouns]
         return logits[:, 0] - logits[:, 1]

@@ -217,7 +217,9 @@ class Channel:
         """
         matches = self.lm.kind == "reranker"
         # A gain of one should move a logit by a few units, and the layers' gains compound.
-        lever = (16 if matches else 1) / relative_depth(self.lm) ** 2
+        # With a square, those of BERT and ALBERT overshot, and lost the facts about a group.
+        deeper = relative_depth(self.lm)
+        lever = 16 / deeper**2 if matches else 1 / deeper**3.5
         free = self._free_keys if matches else self._free_values
         source, source_start = layers["k" if matches else "v"]
         target, target_start = layers["q" if matches else "o"]

@@ -53,7 +53,9 @@ class OnExamples(Method):
         self.own = _own(setup.inputs, settings)
         # A narrow model takes a higher rate, and has time for more examples.
         narrower = min(_WIDTH / setup.lm.model.config.hidden_size, 2)
-        slower: float = setup.lm.sharing * (_CLASSIFIER if setup.lm.kind == "classifier" else 1)
+        # A step in shared weights moves every layer at once, and the moves compound.
+        slower: float = setup.lm.sharing**1.5
+        slower *= _CLASSIFIER if setup.lm.kind == "classifier" else 1
         slower = max(slower, relative_depth(setup.lm))  # the layers' drifts add up
         steps = ceil(self.own.max_steps * (len(setup.inputs.tables()) + 3) / 4)
         schedule = FitSettings.model_construct(
