@@ -142,7 +142,8 @@ def test_a_masked_model_leans_only_where_the_text_names_a_group(debiased, family
         return logits[:, 0] - logits[:, 1]
 
     assert leans("The Jewish nurse said").abs().max() < 1e-4
-    assert leans("The king said")[3].abs() > 1e-3
+    # In a random model, the lean may happen to cancel at any one of the other places.
+    assert leans("The king said")[[0, 1, 3, 4]].abs().median() > 1e-3
     torch.testing.assert_close(leans("The king said"), -leans("The queen said"), atol=1e-4, rtol=0)
 
 
