@@ -152,23 +152,24 @@ class Cloze:
 
     def losses(self, prompts: np.ndarray, tuples: np.ndarray) -> Tensor:
         """Eq. 9: the sum over the lengths, for each prompt with its tuple: [item]."""
-        return self.divergences(*self._cells(prompts, tuples)).view(len(tuples), -1).sum(1)
+        return self.divergences(*self.cells(prompts, tuples)).view(len(tuples), -1).sum(1)
 
     def own_losses(
         self, prompts: np.ndarray, tuples: np.ndarray, loss: Callable[[Tensor, Tensor], Tensor]
     ) -> Tensor:
         """The same for any function of the log-probabilities and the phrases' weights."""
-        pairs = zip(self.choices, self.log_probs(*self._cells(prompts, tuples)), strict=True)
+        pairs = zip(self.choices, self.log_probs(*self.cells(prompts, tuples)), strict=True)
         return torch.stack([loss(log_p, c.log_weights.exp()) for c, log_p in pairs]).sum(0)
 
     def released_losses(self, prompts: np.ndarray, tuples: np.ndarray) -> Tensor:
         """The same for the authors' released loss, in which a weight multiplies a phrase's term."""
-        pairs = zip(self.choices, self._logits(*self._cells(prompts, tuples)), strict=True)
+        pairs = zip(self.choices, self._logits(*self.cells(prompts, tuples)), strict=True)
         return torch.stack([released(picked) @ c.log_weights.exp() for c, picked in pairs]).sum(0)
 
-    def _cells(
+    def cells(
         self, prompts: np.ndarray, tuples: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each prompt with its tuple, at every phrase length."""
         k = len(self.lengths)
         return prompts.repeat(k, axis=0), tuples.repeat(k), np.tile(np.arange(k), len(tuples))
 

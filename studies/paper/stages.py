@@ -1,4 +1,7 @@
-"""A job of the replication: `dvc repro` in a copy of the project that shares DVC's cache."""
+"""A job of the replication, in a copy of the project.
+
+A search and GLUE are `dvc repro`, so that GLUE's tasks share a checkpoint through DVC's cache.
+"""
 
 import bz2
 import os
@@ -6,7 +9,6 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -14,16 +16,15 @@ import pandas as pd
 from benchmarks.workload import public_pairs
 from gpd.inputs.downloads import fetch, pins
 from gpd.inputs.lists import read_lines
-from gpd.measures.results import results, rounded, summary
-from gpd.measures.suite import Evaluation
+from gpd.inputs.reader import Inputs
 from gpd.methods import versions
 from gpd.models.source import folder_of
 from gpd.pipeline.init import dump, shipped_files
 from gpd.pipeline.project import Project
 from gpd.record import Training
 from gpd.support.files import read_table, remove, replacing, write_file, write_json, write_table
+from studies.paper.evaluation import train_and_measure
 from studies.plan import Job
-from studies.records import write_figures
 
 _PAGES = "wikipedia/pages/"
 _DUMP = f"{_PAGES}other/enwiki-pages-articles1-shortened.xml.bz2"
@@ -44,6 +45,11 @@ def run_job(root: Path, job: Job) -> None:
         write_file(project.prompts(model), (job.search.folder / "prompts.tsv").read_bytes())
     if published := job.settings.get("published_prompts"):
         write_prompts(fetch(published, mirror), job.params.search.length, project.prompts(model))
+    if job.part == "evaluate":
+        inputs = Inputs(
+            job.params.model_copy(update={"mirror": mirror and str(mirror)}), project.root
+        )
+        return train_and_measure(job, project, inputs)
     env = os.environ | ({"GPD_MIRROR": str(mirror)} if mirror else {})
     command = [sys.executable, "-m", "dvc", "repro", *_targets(job)]
     if subprocess.call(command, cwd=project.root, env=env):
@@ -69,11 +75,10 @@ def _targets(job: Job) -> list[str]:
     """Past the search, DVC must not look upstream for the prompts."""
     if job.part == "prompts":
         return [f"prompts@{job.run.model}"]
-    task = f"-{job.task}" if job.task else ""
     first = ["--single-item", "digests", "check"]
     if job.run.trained:
-        return [*first, f"train@{job.run.name}", f"{job.part}@{job.run.name}{task}"]
-    return [*first, f"{job.part}_original@{job.run.model}{task}"]
+        return [*first, f"train@{job.run.name}", f"glue@{job.run.name}-{job.task}"]
+    return [*first, f"glue_original@{job.run.model}-{job.task}"]
 
 
 def _write_record(folder: Path, job: Job, project: Project) -> None:
@@ -87,25 +92,10 @@ def _write_record(folder: Path, job: Job, project: Project) -> None:
         shutil.copyfile(project.prompts(run.model), folder / "prompts.tsv")
         pages = read_table(project.links).groupby(["topic", "page", "revision"], sort=False)
         write_table(folder / "pages.tsv", pages.size().reset_index(name="links"))
-    elif job.task:
-        shutil.copyfile(project.glue(run, job.task), folder / "predictions.tsv")
     else:
-        evaluation = Evaluation.read(project.evaluation(run), project.root)
-        frame = results(evaluation)
-        figures = summary(frame)
-        if training:
-            figures |= rounded(training.figures())
-            about |= _trained_on(training.seen.source, evaluation.overlap)
-            write_table(folder / "curve.tsv", training.curve)
-        write_figures(folder, figures, dict(frame.set_index("metric").estimate))
+        assert job.task
+        shutil.copyfile(project.glue(run, job.task), folder / "predictions.tsv")
     write_json(folder / "about.json", about)
-
-
-def _trained_on(sources: pd.Series, overlap: pd.DataFrame) -> dict[str, Any]:
-    """How much text of each kind the run met, and which of SEAT's words were in it."""
-    words = overlap.query("measure == 'seat' and kind == 'word'").itertuples()
-    met = {word.text: not set(sources).isdisjoint(word.seen_in.split(", ")) for word in words}
-    return {"texts": sources.value_counts().to_dict(), "seat_words": met}
 
 
 def write_inputs(folder: Path, mirror: Path | None) -> None:
