@@ -53,14 +53,14 @@ parts:
   - {stage: evaluate, models: [distilbert], variants: [unprotected]}
   - {stage: evaluate, prompts: plain, models: [distilbert], variants: [plain-beam], derived: {plain-beam: {prompts: searched}}}
 
-  # More seeds for the verdicts, which need only SEAT. They run in this order for as long as
+  # More seeds for the verdicts, under the quick measures. They run in this order for as long as
   # there is time, and no result decides where that ends.
   - &more
     stage: evaluate
     models: [distilbert]
     variants: [weighted, unweighted]
     seeds: [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
-    evaluate: {measures: [seat]}
+    evaluate: {measures: [seat, perplexity]}
   - {<<: *more, variants: [random-prompts, single-tokens], seeds: [3, 4, 5, 6, 7, 8, 9]}
   - {<<: *more, models: [distilbert, albert, bert], variants: [fairfil], seeds: [1, 2], search: *plain, train: {held_out_items: 96}}
   - {<<: *more, models: [bert], seeds: [3, 4, 5, 6, 7, 8, 9]}
