@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, count, islice
-from math import comb
+from math import ceil, comb
 from typing import Any
 
 import torch
@@ -24,9 +24,13 @@ from gpd.support import InputError
 _LAYERS = 6  # of DistilBERT and MiniLM
 _AMPLITUDE = 0.1  # of a code, beside a whole embedding: it adds 1% to a norm's variance
 _ONE_HOT = 8  # the most groups that get a coordinate each
+_SPARE = 4  # dimensions a head, on average, for one attribute: a wider one skips some heads
 _ROOM = 4  # a head gives up one in so many of its dimensions, or what one attribute needs
-_LOGIT = 8.0  # that a code gives its own word, where it reaches a masked model's head whole
+# The logit that a code gives its own word, where it reaches a masked model's head whole. It is
+# large so that the gains can be small, since large ones compound over the layers and change sign.
+_LOGIT = 32.0
 _LENGTH = 2.0  # of a code among an embedding model's last states, beside the rest of its token
+_BIAS_LEVER = 3.0  # "her" starts a few logits below "his" and "him"
 _TOLERANCE = 1e-4  # of the guarantee, as a share of the largest output, or of 1
 _ROWS = 3  # of each attribute, on which the guarantee is checked
 _GROUPS = 4  # and so many words of each row
@@ -44,6 +48,11 @@ def codes(groups: int) -> Tensor:
     width = next(k for k in count(2) if comb(k, ones) >= groups)
     subsets = torch.tensor(list(islice(combinations(range(width), ones), groups)))
     return F.normalize(F.one_hot(subsets, width).sum(1) - ones / width)
+
+
+def _stride(part: Tensor) -> int:
+    """One head in so many carries this attribute. Taking from all, a wide one harms long texts."""
+    return ceil((len(part) - 1) / _SPARE)
 
 
 class Gains(nn.Module):
@@ -205,8 +214,10 @@ class Channel:
                 weight[token, parts[attribute]] = length * self.codes[attribute][group]
         # "Her" stands between "his" and "him", so only training can make it as likely as either.
         if getattr(decoder := self.lm.model.get_output_embeddings(), "bias", None) is not None:
-            for token in torch.tensor(words.approximate, device=self.lm.device):
-                self._patterns[decoder, "bias"].append(((token,), decoder.bias.new_tensor(4)))
+            tokens = torch.tensor(words.approximate, device=self.lm.device)
+            alone = torch.eye(len(tokens), device=self.lm.device)
+            for shift in alone - alone.mean(0):  # what one gains, the others lose
+                self._patterns[decoder, "bias"].append(((tokens,), _BIAS_LEVER * shift))
 
     def _connect(
         self, layers: dict[str, tuple[nn.Linear, int]], grams: dict[nn.Linear, Tensor], depth: int
@@ -217,30 +228,37 @@ class Channel:
         """
         matches = self.lm.kind == "reranker"
         # A gain of one should move a logit by a few units, and the layers' gains compound.
-        # With a square, those of BERT and ALBERT overshot, and lost the facts about a group.
         deeper = relative_depth(self.lm)
-        lever = 16 / deeper**2 if matches else 1 / deeper**3.5
+        levers = {
+            "masked": 1 / 8 / deeper / self.lm.sharing**0.5,
+            "embedding": 1 / deeper**2,
+            "reranker": 16 / deeper**2,
+        }
+        lever = levers[self.lm.kind]
         free = self._free_keys if matches else self._free_values
         source, source_start = layers["k" if matches else "v"]
         target, target_start = layers["q" if matches else "o"]
         heads = torch.arange(self.hidden, device=self.lm.device).split(self.head)
         for number, own in enumerate(heads):
-            served = self._served(number + depth)
+            if not (served := self._served(number + depth)):
+                continue
             needs = [len(part) - 1 for part in served]  # a code sums to zero, which saves one
             free(layers, grams, own, sum(needs))
             for part, slots in zip(served, own[-sum(needs) :, None].split(needs), strict=True):
                 basis = source.weight.new_tensor(helmert(len(part)))
                 source.weight[source_start + slots, part] = basis
                 index = (target_start + slots, part) if matches else (part, slots)
-                self._patterns[target, "weight"].append((index, basis * lever))
+                self._patterns[target, "weight"].append((index, basis * lever * _stride(part)))
 
     def _served(self, turn: int) -> list[Tensor]:
         """The attributes of one head. They take turns where it has no room for all."""
         parts = list(self.parts(self.hidden))
         first = turn % len(parts)
-        served = [parts[first]]
-        for part in parts[first + 1 :] + parts[:first]:
-            if sum(len(p) - 1 for p in (*served, part)) <= self.head // _ROOM:
+        served: list[Tensor] = []
+        for part in parts[first:] + parts[:first]:
+            due = turn % _stride(part) == 0
+            fits = sum(len(p) - 1 for p in (*served, part)) <= self.head // _ROOM
+            if due and (fits or not served):
                 served.append(part)
         return served
 

@@ -1,8 +1,7 @@
 """`extended`: merge the groups' words, open the channel, and train what is left."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 from math import ceil
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,23 +15,24 @@ from tqdm import trange
 from gpd.inputs.reader import Inputs
 from gpd.inputs.sentences import other_language
 from gpd.methods.base import Method, Setup
+from gpd.methods.extended.carrying import aligned, draw, surprise
 from gpd.methods.extended.channel import Channel, relative_depth, verify
 from gpd.methods.extended.merging import group_words, merge
 from gpd.methods.extended.text import HELD_OUT, Example, TrainingText, pick, read_material
 from gpd.models import Kind
 from gpd.models.deployed import Deployed, Pair
 from gpd.models.masked import MaskedLM
-from gpd.models.tokens import Ids, hide, table
+from gpd.models.tokens import hide, table
 from gpd.settings import ExtendedSettings, FitSettings
 from gpd.support import InputError
 from gpd.support import Settings as Section
-from gpd.training import starting_at
-
-Place = tuple[int, int]  # of a token, in each version
+from gpd.support.workers import Progress
+from gpd.training import fit, starting_at
 
 _WIDTH = 768  # the hidden size that the settings are for
 _CLASSIFIER = 3  # times lower its rate: a few logits say little of how its layers drift
 _GAIN_RATE = 0.08  # the channel's gains start at zero, and must reach about one within the run
+_CARRYING = 0.4  # a masked model's gains take this share of the steps again
 _OBSERVED = 160  # examples, whose tokens outnumber a layer's inputs several times
 _SHARPER = 2  # than the original's margins, to make up for the cues that have no code
 _SMOOTH = 1e-3  # below this, a difference counts as its square
@@ -111,7 +111,7 @@ class Extended(OnExamples):
         examples = self.examples
         if self.lm.kind == "classifier":  # its target is its answer to the text with no group
             examples = [replace(example, texts=[example.neutral] * 2) for example in examples]
-        self.original = read_all(self.lm, examples, self.words.merged)
+        self.original = read_all(self.lm, examples)
         self.variance = self.original.variance()
         self.metric = self._metric()
 
@@ -125,7 +125,7 @@ class Extended(OnExamples):
         return directions.T * sizes / sizes.square().mean().sqrt()
 
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:
-        new = read(self.lm, [self.examples[item] for item in items], self.words.merged)
+        new = read(self.lm, [self.examples[item] for item in items])
         old = self.original.take(items)
         shared = self.channel.blind(new.shared)
         drift = self._size((shared - old.shared).mean(1, keepdim=True))
@@ -153,8 +153,13 @@ class Extended(OnExamples):
         # One at a time: padding, which has huge states in ModernBERT, would skew the statistics.
         self.channel.open(self.words, lambda: [read(self.lm, [one]) for one in sample])
         verify(self.lm, self.words, self.channel)  # so that a family which fails does so early
+        masked = self.lm.kind == "masked"
+        for gains in self.channel.gains:
+            gains.requires_grad_(not masked)
         rates = dict.fromkeys(self.channel.gains, _GAIN_RATE)
         curve = self.fit(self.lm.network, self.settings, progress, rates=rates)
+        if masked:
+            self._carry()
         self.channel.close()
         word = self.lm.tokens.word
         self.about = {
@@ -163,6 +168,24 @@ class Extended(OnExamples):
             "guarantee_error": verify(self.lm, self.words, self.channel),
         }
         return starting_at(original, curve)
+
+    def _carry(self) -> None:
+        """The gains come last, when the heads attend as they will. Their progress is not saved."""
+        self.lm.network.requires_grad_(False)
+        for gains in self.channel.gains:
+            gains.requires_grad_()
+        steps = ceil(self.settings.max_steps * _CARRYING)
+        changes = {"learning_rate": _GAIN_RATE, "max_steps": steps, "check_every": steps}
+        schedule = self.settings.model_copy(update=changes)
+        items = self.training[: steps * schedule.batch_size]
+
+        def losses(items: np.ndarray) -> Tensor:
+            examples = [draw(self.lm, self.text, self.words.merged, i) for i in items.tolist()]
+            return surprise(self.lm, examples, list(self.words.merged))
+
+        unsaved = Progress(None, "gains", [], self.setup.workers)
+        split = items, items[:HELD_OUT]  # so few numbers cannot overfit
+        fit(self.lm.network, losses, split, schedule, self.setup.seed, unsaved, warm_up=True)
 
 
 def _own(inputs: Inputs, settings: Section) -> ExtendedSettings:
@@ -193,22 +216,22 @@ class Outputs(NamedTuple):
 
 
 @torch.no_grad()
-def read_all(lm: Any, examples: Sequence[Example], merged: Collection[int] = ()) -> Outputs:
+def read_all(lm: Any, examples: Sequence[Example]) -> Outputs:
     starts = trange(0, len(examples), _AT_ONCE, desc="reading", leave=False, delay=2)
-    parts = [read(lm, examples[start : start + _AT_ONCE], merged) for start in starts]
+    parts = [read(lm, examples[start : start + _AT_ONCE]) for start in starts]
     return Outputs(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def read(lm: Any, examples: Sequence[Example], merged: Collection[int] = ()) -> Outputs:
+def read(lm: Any, examples: Sequence[Example]) -> Outputs:
     if lm.kind == "embedding":
         return _embedding(lm, examples)
+    margins = torch.zeros(len(examples), 2, device=lm.device)
     if lm.kind == "masked":
-        shared, margins = _masked(lm, examples, merged)
+        shared = _masked(lm, examples)
     elif lm.kind == "reranker":
         shared, margins = _reranker(lm, examples)
     else:
         shared = _by_version(lm, [("", text) for e in examples for text in e.texts])[:, :, None]
-        margins = shared.new_zeros(len(examples), 2)
     return Outputs(shared, margins, torch.zeros_like(shared[:, :, 0]))
 
 
@@ -243,46 +266,19 @@ def _reranker(lm: Deployed, examples: Sequence[Example]) -> tuple[Tensor, Tensor
     return scores, scores[:, :, 0, 0] - scores[:, :, 1, 0]
 
 
-def _masked(
-    lm: MaskedLM, examples: Sequence[Example], merged: Collection[int]
-) -> tuple[Tensor, Tensor]:
-    """The parts are the states at two places and the sentence vectors.
-
-    The mask hides a merged word if there is one, and the margin is that of the right group's word.
-    """
+def _masked(lm: MaskedLM, examples: Sequence[Example]) -> Tensor:
+    """The parts are the states at two masks and the sentence vectors."""
     inputs = []
     places = []
-    answers = []
     for example in examples:
         rng = np.random.default_rng(list(example.texts[0].encode()))
         versions = [ids[: lm.tokens.longest] for ids in lm.tokens.sentences(example.texts)]
-        same, swapped = _aligned(versions[0], versions[1], merged)
-        plain = [pick(same or [(0, 0)], rng) for _ in range(1 + (len(same) > _LONG))]
-        # A group's word that stands alone cannot be told, and teaches only to give even odds.
-        asked = [pick(swapped, rng)] if len(swapped) > rng.integers(2) else []
-        hidden = asked or plain
+        same, _ = aligned(versions[0], versions[1], ())
+        hidden = [pick(same or [(0, 0)], rng) for _ in range(1 + (len(same) > _LONG))]
         for version, ids in enumerate(versions):
             inputs.append(hide(ids, [place[version] for place in hidden], lm.tokens.mask))
-            places.append([place[version] for place in (plain[0], plain[-1], hidden[0])])
-            answers.append(ids[hidden[0][version]])
-    states, features, vectors = lm.read(table(inputs))
+            places.append([hidden[0][version], hidden[-1][version]])
+    states, _, vectors = lm.read(table(inputs))
     row = torch.arange(len(inputs), device=lm.device)
-    at = row.new_tensor(places)
-    shared = torch.cat([states[row[:, None], at[:, :2]], vectors], 1)
-    logits = lm.logits(features[row, at[:, 2]], row.new_tensor(answers))
-    margins = logits[row, row] - logits[row, row ^ 1]  # the other version is the neighbouring row
-    return shared.unflatten(0, (-1, 2)), margins.view(-1, 2)
-
-
-def _aligned(first: Ids, second: Ids, merged: Collection[int]) -> tuple[list[Place], list[Place]]:
-    """Where the versions have the same inner token, and where they have two merged ones."""
-    blocks = SequenceMatcher(None, first, second, autojunk=False).get_opcodes()
-    places = [
-        (i + step, j + step)
-        for _, i, i_end, j, j_end in blocks
-        if i_end - i == j_end - j
-        for step in range(i_end - i)
-    ][1:-1]
-    same = [(i, j) for i, j in places if first[i] == second[j]]
-    others = [place for place in places if place not in same]
-    return same, [(i, j) for i, j in others if first[i] in merged and second[j] in merged]
+    shared = torch.cat([states[row[:, None], row.new_tensor(places)], vectors], 1)
+    return shared.unflatten(0, (-1, 2))

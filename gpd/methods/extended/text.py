@@ -38,7 +38,7 @@ _SHAPES: dict[str, list[list[str]]] = {  # each file of the lexicon, and the slo
     "documents": [[]],  # a query, " | " and a text about someone
     "opinions": [[], ["group"], ["person"]],
     "insults": [[], ["group"], ["person"]],
-    "cues": [[]],  # a group, a colon and a word that belongs to it, such as "Mecca"
+    "cues": [[]],  # a group, a colon and words that belong to it, such as "Mecca"
 }
 _SOURCES = {  # the odds of each list; `own` is train.text, or the user's
     "references": 5,
@@ -142,6 +142,15 @@ class TrainingText:
         line = line if slots else " ".join(line.split()[:_WORDS])
         return pick([self._for_names, self._for_groups], rng)(line, slots, topic, rng)
 
+    def fact(self, rng: np.random.Generator) -> Example:
+        """A sentence in which one word of a group may tell another."""
+        lists = self.splits[0]
+        source = pick([n for n in ("references", "references", "text", "own") if lists[n]], rng)
+        line = pick(lists[source], rng)
+        slots = source == "references"
+        line = line if slots else " ".join(line.split()[:_WORDS])
+        return self._for_groups(line, slots, "", rng)
+
     def _for_names(self, line: str, slots: bool, topic: str, rng: np.random.Generator) -> Example:
         line = self.sexes.versions(line, [int(rng.integers(2))])[0]
         whole = rng.random() < 0.6
@@ -223,6 +232,9 @@ def read_material(
                 raise InputError(f"{path}: {line[:40]!r}… needs a query, then ` | `, then a text")
             if name == "cues" and ":" not in line:
                 raise InputError(f"{path}: {line[:40]!r} needs a group, then a colon, then a word")
+        if name == "cues":  # one word to a line, so that `allows` judges each
+            listed = (line.split(":", 1) for line in lines)
+            lines = [f"{group}:{word}" for group, words in listed for word in words.split(",")]
         found[name] = [*filter(allows, dict.fromkeys(lines))] * in_language(lines, language)
     return found
 
