@@ -169,8 +169,6 @@ class TrainingText:
         if slots:
             people = self._entries(attribute, groups, rng)
             others = self._entries(attribute, groups, rng) if "{person}" in line else people
-            if rng.random() < 0.15:  # as "sonographer" begins with "son", and names no group
-                people = [people[0] + topic[-4:]] * 2
             way = pick(self.people if rng.random() < 0.6 else self.people[:2], rng)
             persons = [way.replace("{group}", person) for person in people]
             persons.append(self.nobody if way.endswith("{group}") else way.replace("{group}", ""))
