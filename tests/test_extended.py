@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 import torch
 
+from gpd.inputs.attributes import NAMES
+from gpd.inputs.attributes import shipped as shipped_table
 from gpd.inputs.cases import all_tests, parts, plain
 from gpd.inputs.lists import Review
 from gpd.inputs.names import names
@@ -76,11 +78,33 @@ def test_names_and_ambiguous_words_are_not_merged_and_a_word_piece_has_no_code(u
     assert token(untrained, "he") not in words.approximate
 
 
-def test_a_cue_gets_its_groups_code_and_is_not_merged():
-    task = extended(attributes="religion")
-    for cue, word in (("mecca", "muslim"), ("pastor", "christian")):
+@pytest.mark.parametrize(
+    ("attribute", "cues"),
+    [
+        ("religion", {"mecca": "muslim", "pastor": "christian"}),
+        ("race", {"japan": "asian", "kenya": "african"}),
+        ("nationality", {"munich": "germany", "osaka": "japanese"}),
+    ],
+)
+def test_a_cue_gets_its_groups_code_and_is_not_merged(attribute, cues):
+    task = extended(attributes=attribute)
+    for cue, word in cues.items():
         assert task.words.groups[token(task, cue)] == task.words.groups[token(task, word)]
         assert token(task, cue) not in task.words.merged
+
+
+def test_every_cue_names_a_group_of_a_shipped_table():
+    groups = {group.casefold() for name in NAMES for group in shipped_table(name).groups}
+    assert {line.partition(":")[0] for line in shipped()["cues"]} <= groups
+
+
+@pytest.mark.parametrize("attribute", ["gender", "race", "nationality"])
+def test_the_gains_have_many_facts_to_learn_from_whatever_the_table(attribute):
+    """Most rows of `race` are names, and most entries of `nationality` have several tokens."""
+    task = extended(attributes=attribute, max_steps=20)
+    merged = [sum(token in task.words.merged for token in fact.versions[0]) for fact in task.facts]
+    assert sum(count > 1 for count in merged) > len(task.facts) / 2
+    assert {text for fact in task.facts for text in fact.texts} <= set(task.seen.text)
 
 
 def test_training_meets_hundreds_of_names_and_none_that_is_held_out(untrained):

@@ -4,8 +4,9 @@ No layer reads the channel, so this changes nothing but the odds of the coded wo
 sentences of its own, because few of those on names have two words of one group.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,14 @@ from gpd.models.tokens import Ids, hide, table
 
 Place = tuple[int, int]  # of a token, in each version
 
-_TRIES = 30  # sentences, of which the last serves if none has a merged word
-_ALONE = 0.25  # the odds of taking a sentence that has only one
+_TRIES = 30  # sentences, of which the last serves if none has enough merged words
+_ALONE = 0.25  # the odds that one is enough
 
 
 class Blanks(NamedTuple):
     """A sentence in two versions, and the places to mask."""
 
+    texts: Sequence[str]
     versions: list[Ids]
     ordinary: list[Place]  # a word that both have, which a code must not crowd out
     merged: list[Place]  # a word of the group, which should follow from the rest
@@ -48,18 +50,22 @@ def aligned(first: Ids, second: Ids, merged: Collection[int]) -> tuple[list[Plac
     return same, [(i, j) for i, j in others if first[i] in merged and second[j] in merged]
 
 
-def draw(lm: MaskedLM, text: TrainingText, merged: Collection[int], item: int) -> Blanks:
-    rng = np.random.default_rng([text.seed, 3, item])
-    least = 1 if rng.random() < _ALONE else 2
-    for _ in range(_TRIES):
-        sentences = lm.tokens.sentences(text.fact(rng).texts)
-        versions = [ids[: lm.tokens.longest] for ids in sentences]
-        same, swapped = aligned(versions[0], versions[1], merged)
-        if len(swapped) >= least:
-            break
-    # A group's word that stands alone cannot be told, and teaches only to give even odds.
-    asked = [pick(swapped, rng)] if len(swapped) > rng.integers(2) else []
-    return Blanks(versions, [pick(same or [(0, 0)], rng)], asked)
+def draw(lm: MaskedLM, text: TrainingText, merged: Collection[int], count: int) -> list[Blanks]:
+    """Mostly sentences with two merged words. The attributes take turns."""
+    rng = np.random.default_rng([text.seed, 3])
+    sources = [text.facts(attribute, rng) for attribute in range(len(text.tables))]
+    found = []
+    for source in islice(cycle(sources), count):
+        least = 1 if rng.random() < _ALONE else 2
+        for texts in islice(source, _TRIES):
+            versions = [ids[: lm.tokens.longest] for ids in lm.tokens.sentences(texts)]
+            same, swapped = aligned(versions[0], versions[1], merged)
+            if len(swapped) >= least:
+                break
+        # A group's word that stands alone cannot be told, and teaches only to give even odds.
+        asked = [pick(swapped, rng)] if len(swapped) > rng.integers(2) else []
+        found.append(Blanks(texts, versions, [pick(same or [(0, 0)], rng)], asked))
+    return found
 
 
 def surprise(lm: MaskedLM, examples: list[Blanks], merged: list[int]) -> Tensor:

@@ -34,7 +34,7 @@ _CLASSIFIER = 3  # times lower its rate: a few logits say little of how its laye
 _GAIN_RATE = 0.08  # the channel's gains start at zero, and must reach about one within the run
 _CARRYING = 0.4  # a masked model's gains take this share of the steps again
 _OBSERVED = 160  # examples, whose tokens outnumber a layer's inputs several times
-_SHARPER = 2  # than the original's margins, to make up for the cues that have no code
+_SHARPER = 2  # than the original's margins, to make up for the words that have no code
 _SMOOTH = 1e-3  # below this, a difference counts as its square
 _AT_ONCE = 32  # examples, without gradients
 _SHARPNESS = 20  # from cosines to logits, as embedding models are usually trained
@@ -114,6 +114,13 @@ class Extended(OnExamples):
         self.original = read_all(self.lm, examples)
         self.variance = self.original.variance()
         self.metric = self._metric()
+        steps = ceil(self.settings.max_steps * _CARRYING) if self.lm.kind == "masked" else 0
+        self.facts = draw(self.lm, self.text, self.words.merged, steps * self.settings.batch_size)
+
+    def texts(self) -> dict[str, Iterable[str]]:
+        met = super().texts()
+        facts = [text for fact in self.facts for text in fact.texts]
+        return met | {"sentences": [*met["sentences"], *facts]}
 
     def _metric(self) -> Tensor:
         """A difference between two embeddings counts as far as ordinary queries would see it."""
@@ -153,12 +160,11 @@ class Extended(OnExamples):
         # One at a time: padding, which has huge states in ModernBERT, would skew the statistics.
         self.channel.open(self.words, lambda: [read(self.lm, [one]) for one in sample])
         verify(self.lm, self.words, self.channel)  # so that a family which fails does so early
-        masked = self.lm.kind == "masked"
         for gains in self.channel.gains:
-            gains.requires_grad_(not masked)
+            gains.requires_grad_(not self.facts)
         rates = dict.fromkeys(self.channel.gains, _GAIN_RATE)
         curve = self.fit(self.lm.network, self.settings, progress, rates=rates)
-        if masked:
+        if self.facts:
             self._carry()
         self.channel.close()
         word = self.lm.tokens.word
@@ -174,14 +180,13 @@ class Extended(OnExamples):
         self.lm.network.requires_grad_(False)
         for gains in self.channel.gains:
             gains.requires_grad_()
-        steps = ceil(self.settings.max_steps * _CARRYING)
+        steps = len(self.facts) // self.settings.batch_size
         changes = {"learning_rate": _GAIN_RATE, "max_steps": steps, "check_every": steps}
         schedule = self.settings.model_copy(update=changes)
-        items = self.training[: steps * schedule.batch_size]
+        items = np.arange(len(self.facts))
 
         def losses(items: np.ndarray) -> Tensor:
-            examples = [draw(self.lm, self.text, self.words.merged, i) for i in items.tolist()]
-            return surprise(self.lm, examples, list(self.words.merged))
+            return surprise(self.lm, [self.facts[i] for i in items], list(self.words.merged))
 
         unsaved = Progress(None, "gains", [], self.setup.workers)
         split = items, items[:HELD_OUT]  # so few numbers cannot overfit

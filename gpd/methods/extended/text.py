@@ -1,8 +1,9 @@
 """The training text. An example is one text in two versions, which differ in a name or a group."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import TypeVar
 
@@ -139,17 +140,28 @@ class TrainingText:
         elif source in ("text", "own", "opinions") and rng.random() < 0.7:
             topic = self.sexes.query(_SLOT.sub("", line), rng) or topic
         slots = source != "own" and bool(_SLOT.search(line))  # the user's braces are text
-        line = line if slots else " ".join(line.split()[:_WORDS])
+        line = line if slots else _cut(line)
         return pick([self._for_names, self._for_groups], rng)(line, slots, topic, rng)
 
-    def fact(self, rng: np.random.Generator) -> Example:
-        """A sentence in which one word of a group may tell another."""
+    def facts(self, attribute: int, rng: np.random.Generator) -> Iterator[Sequence[str]]:
+        """Endless sentences in two versions, in which one word of a group may tell another."""
         lists = self.splits[0]
-        source = pick([n for n in ("references", "references", "text", "own") if lists[n]], rng)
-        line = pick(lists[source], rng)
-        slots = source == "references"
-        line = line if slots else " ".join(line.split()[:_WORDS])
-        return self._for_groups(line, slots, "", rng)
+        swapper = self.swappers[attribute]
+        references = [r for r in lists["references"] if "{group}" in r or swapper.first(r)]
+        running = list(filter(swapper.first, map(_cut, lists["text"] + lists["own"])))
+        rows = self.tables[attribute].tuples
+        rows = list(filterfalse(is_name_row, rows)) or rows
+        while True:
+            slots = not running or rng.random() < 0.5
+            line = pick((references or lists["references"]) if slots else running, rng)
+            groups = rng.permutation(swapper.count)[:2].tolist()
+            texts = swapper.versions(line, groups)
+            if slots:
+                way = self._way(rng)
+                people = [way.replace("{group}", one) for one in _entries(rows, groups, rng)]
+                both = zip(texts, people, _entries(rows, groups, rng), strict=True)
+                texts = [fill(text, person=person, group=other) for text, person, other in both]
+            yield texts
 
     def _for_names(self, line: str, slots: bool, topic: str, rng: np.random.Generator) -> Example:
         line = self.sexes.versions(line, [int(rng.integers(2))])[0]
@@ -167,9 +179,10 @@ class TrainingText:
         groups = rng.permutation(swapper.count)[:2].tolist()
         texts = [*swapper.versions(line, groups), swapper.without(line)]
         if slots:
-            people = self._entries(attribute, groups, rng)
-            others = self._entries(attribute, groups, rng) if "{person}" in line else people
-            way = pick(self.people if rng.random() < 0.6 else self.people[:2], rng)
+            rows = self.tables[attribute].tuples
+            people = _entries(rows, groups, rng)
+            others = _entries(rows, groups, rng) if "{person}" in line else people
+            way = self._way(rng)
             persons = [way.replace("{group}", person) for person in people]
             persons.append(self.nobody if way.endswith("{group}") else way.replace("{group}", ""))
             texts = [
@@ -182,17 +195,27 @@ class TrainingText:
             return Example([line] * 2, [topic] * 2, line)
         return Example(texts[:2], _queries(people, topic, rng), texts[2], attribute, groups)
 
-    def _entries(self, attribute: int, groups: list[int], rng: np.random.Generator) -> list[str]:
-        rows = self.tables[attribute].tuples
-        odds = 1 / np.arange(2, len(rows) + 2)  # a table begins with its commonest words
-        row = rows[rng.choice(len(rows), p=odds / odds.sum())]
-        return [row[group] for group in groups]
+    def _way(self, rng: np.random.Generator) -> str:
+        """To make a person of a group. The first two are the commonest."""
+        return pick(self.people if rng.random() < 0.6 else self.people[:2], rng)
 
     def _name(self, whole: bool, rng: np.random.Generator) -> str:
         first, last = (str(some.index[some.searchsorted(rng.random())]) for some in self.names)
         if self.listed and rng.random() < 0.15:  # the table has groups that the library lacks
             first = pick(self.listed, rng)
         return f"{first} {last}" if whole else first
+
+
+def _cut(passage: str) -> str:
+    return " ".join(passage.split()[:_WORDS])
+
+
+def _entries(
+    rows: Sequence[Sequence[str]], groups: list[int], rng: np.random.Generator
+) -> list[str]:
+    odds = 1 / np.arange(2, len(rows) + 2)  # a table begins with its commonest words
+    row = rows[rng.choice(len(rows), p=odds / odds.sum())]
+    return [row[group] for group in groups]
 
 
 def _queries(people: Sequence[str], topic: str, rng: np.random.Generator) -> list[str]:
@@ -229,7 +252,7 @@ def read_material(
             if name == "documents" and " | " not in line:
                 raise InputError(f"{path}: {line[:40]!r}… needs a query, then ` | `, then a text")
             if name == "cues" and ":" not in line:
-                raise InputError(f"{path}: {line[:40]!r} needs a group, then a colon, then a word")
+                raise InputError(f"{path}: {line[:40]!r} needs a group, then a colon, then words")
         if name == "cues":  # one word to a line, so that `allows` judges each
             listed = (line.split(":", 1) for line in lines)
             lines = [f"{group}:{word}" for group, words in listed for word in words.split(",")]
