@@ -46,10 +46,15 @@ def planted(tmp_path_factory):
             flags = {"train_rows": 9, "capped": job.task == "qnli", "unofficial": False}
             write_table(job.folder / "predictions.tsv", pd.DataFrame(rows | flags))
             continue
-        seat = SEAT[run.variant] + 0.01 * run.seed + WORDS
+        seat = SEAT[run.variant] + 0.01 * (run.seed % 3) + WORDS
         draws = {f"seat_{test}": seat * (-1) ** i for i, test in enumerate(TESTS)}
-        draws |= dict.fromkeys(OTHERS, 2 + WORDS)
-        draws["wikitext_perplexity"] = (10 if run.variant == "original" else 20) * np.exp(WORDS)
+        if run.seed < 3:
+            draws |= dict.fromkeys(OTHERS, 2 + WORDS)
+            draws["wikitext_perplexity"] = (10 if run.variant == "original" else 20) * np.exp(WORDS)
+        else:
+            left = [0.5, 0.2 if run.variant == "weighted" else 0.5]
+            parts = pd.DataFrame({"weight": [1, 4], "before": 1, "after": left})
+            write_table(job.folder / "weights.tsv", parts)
         estimates = {name: Estimate(name, "detail", d, chance=WORDS) for name, d in draws.items()}
         write_figures(job.folder, {name: e.value for name, e in estimates.items()}, estimates)
     return run_report(root, "paper")
@@ -65,7 +70,7 @@ def test_planted_effects_get_their_verdicts(planted):
         "DistilBERT, debiased": YES,
         "BERT, weighted − unweighted": OPEN,
         "ALBERT, weighted − unweighted": "not run",
-        "DistilBERT, weighted − unweighted": NO,
+        "DistilBERT, weighted − unweighted": "no difference larger than 0.000",
         **{
             f"{model}, against {rival}": "not run"
             for model in ("DistilBERT", "BERT", "ALBERT")
@@ -87,9 +92,21 @@ def test_planted_effects_get_their_verdicts(planted):
         "DistilBERT, rise in WikiText perplexity": NO,
     }
     weighting, _, _, _, phrases, _, ability = planted.claims.values()
-    assert phrases.iloc[0, 1:3].tolist() == ["-0.20 [-0.20, -0.20]", "3 against 3"]
+    assert phrases.iloc[0, 1:3].tolist() == ["-0.200 [-0.200, -0.200]", "10"]
     assert ability.iloc[-1, 1:3].tolist() == ["+100% [+100%, +100%]", "3"]
-    assert weighting.Bound.tolist() == ["", "", "no difference larger than 0.00"]
+    assert weighting["Seeds to decide"].tolist() == ["at least 3", "", ""]
+
+
+def test_the_heavy_phrases_lead_is_compared_between_the_variants(planted):
+    seeds, *_, lead = planted.heavier.loc["DistilBERT"]
+    assert (seeds, lead) == ("17", "+30.0% [+30.0%, +30.0%]")
+
+
+def test_an_open_verdict_says_how_many_seeds_would_close_it(planted):
+    found = planted.student(-0.03, 0.06, 3)
+    seeds = int(planted.seeds_needed(found, planted.helps, 0.05))
+    verdicts = [planted.helps(planted.student(-0.03, 0.06, n), 0.05) for n in (seeds - 1, seeds)]
+    assert verdicts == [OPEN, YES]
 
 
 @pytest.mark.parametrize(
@@ -202,6 +219,8 @@ def test_a_rival_with_one_seed_is_compared_with_the_mean_of_ours(planted):
         ("helps", 0.05, (-0.2, -0.01), YES, OPEN),
         ("helps", 0.05, (-0.1, 0.1), OPEN, OPEN),
         ("helps", 0.05, (-0.04, 0.1), NO, OPEN),
+        ("helps", 0.05, (0.01, 0.04), NO, OPEN),
+        ("helps", 0.05, (-0.04, 0.02), "no difference larger than 0.040", OPEN),
         ("keeps", 0.02, (-0.1, 0.01), YES, OPEN),
         ("keeps", 0.02, (0.01, 0.05), OPEN, OPEN),
         ("keeps", 0.02, (0.03, 0.05), NO, OPEN),
