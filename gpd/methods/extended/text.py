@@ -150,7 +150,7 @@ class TrainingText:
         references = [r for r in lists["references"] if "{group}" in r or swapper.first(r)]
         running = list(filter(swapper.first, map(_cut, lists["text"] + lists["own"])))
         rows = self.tables[attribute].tuples
-        rows = list(filterfalse(is_name_row, rows)) or rows
+        rows = tuple(filterfalse(is_name_row, rows)) or rows
         while True:
             slots = not running or rng.random() < 0.5
             line = pick((references or lists["references"]) if slots else running, rng)
