@@ -198,7 +198,7 @@ def test_a_stopped_run_carries_on_to_the_same_weights(tmp_path):
 def test_layers_that_share_a_weight_get_a_share_of_the_rate(family):
     task = extended(MaskedLM(family), learning_rate=3e-5)
     shared = task.lm.model.config.model_type == "albert"
-    assert task.settings.learning_rate == pytest.approx(2e-5 if shared else 6e-5)
+    assert task.settings.learning_rate == pytest.approx(6e-5 / 3**1.5 if shared else 6e-5)
 
 
 def test_five_attributes_take_twice_the_steps_of_one():
