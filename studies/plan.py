@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gpd.inputs.downloads import pins
+from gpd.inputs.reader import Inputs
 from gpd.settings import Params, Run, merged, read_yaml
 from gpd.support import InputError, validated
 from studies.records import Record
@@ -43,6 +44,10 @@ class Job:
     def done(self) -> bool:
         """A record that was made with other settings does not count."""
         return _explicit(Record(self.folder).fields.get("settings", {})) == self.settings
+
+    def inputs(self, folder: Path, mirror: Path | None) -> Inputs:
+        """For a project in another folder, from which the mirror's own path would not lead."""
+        return Inputs(self.params.model_copy(update={"mirror": mirror and str(mirror)}), folder)
 
 
 def read_plan(root: Path, study: str) -> list[Job]:

@@ -26,10 +26,9 @@ from studies.records import write_figures
 
 def run_job(root: Path, job: Job) -> None:
     mirror = Project(root).inputs.mirror  # its path is relative to the root
-    params = job.params.model_copy(update={"mirror": mirror and str(mirror)})
     with TemporaryDirectory() as folder:
         init(Path(folder), job.example)
-        _train_and_compare(job, Inputs(params, Path(folder)))
+        _train_and_compare(job, job.inputs(Path(folder), mirror))
 
 
 def _train_and_compare(job: Job, inputs: Inputs) -> None:

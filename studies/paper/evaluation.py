@@ -26,7 +26,6 @@ def train_and_measure(job: Job, project: Project, inputs: Inputs) -> None:
     suite = Suite(inputs)
     workers = Workers.join(job.params.compute.device)
     lm = load_trainable(inputs.source(run.model), workers.device)
-    about = lm.provenance() | {"versions": versions()}
     figures = {}
     tables = {}
     seen = None
@@ -44,6 +43,8 @@ def train_and_measure(job: Job, project: Project, inputs: Inputs) -> None:
         figures = rounded(training.figures())
         about = training.about
         seen = training.seen
+    else:
+        about = lm.provenance() | {"versions": versions()}
 
     evaluation = suite.run(lm, seen)
     frame = results(evaluation)

@@ -16,7 +16,6 @@ import pandas as pd
 from benchmarks.workload import public_pairs
 from gpd.inputs.downloads import fetch, pins
 from gpd.inputs.lists import read_lines
-from gpd.inputs.reader import Inputs
 from gpd.methods import versions
 from gpd.models.source import folder_of
 from gpd.pipeline.init import dump, shipped_files
@@ -46,10 +45,7 @@ def run_job(root: Path, job: Job) -> None:
     if published := job.settings.get("published_prompts"):
         write_prompts(fetch(published, mirror), job.params.search.length, project.prompts(model))
     if job.part == "evaluate":
-        inputs = Inputs(
-            job.params.model_copy(update={"mirror": mirror and str(mirror)}), project.root
-        )
-        return train_and_measure(job, project, inputs)
+        return train_and_measure(job, project, job.inputs(project.root, mirror))
     env = os.environ | ({"GPD_MIRROR": str(mirror)} if mirror else {})
     command = [sys.executable, "-m", "dvc", "repro", *_targets(job)]
     if subprocess.call(command, cwd=project.root, env=env):
@@ -92,8 +88,7 @@ def _write_record(folder: Path, job: Job, project: Project) -> None:
         shutil.copyfile(project.prompts(run.model), folder / "prompts.tsv")
         pages = read_table(project.links).groupby(["topic", "page", "revision"], sort=False)
         write_table(folder / "pages.tsv", pages.size().reset_index(name="links"))
-    else:
-        assert job.task
+    elif job.task:
         shutil.copyfile(project.glue(run, job.task), folder / "predictions.tsv")
     write_json(folder / "about.json", about)
 
