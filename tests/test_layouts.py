@@ -197,6 +197,20 @@ def test_prefixes_can_be_set_and_stay_with_the_checkpoint(tmp_path):
     assert load(base).scores(PAIRS) != pytest.approx(wanted, abs=2e-4)
 
 
+@pytest.mark.parametrize("others", [{}, {"cluster": "Group: "}])
+def test_prefixes_that_are_set_become_the_checkpoints_prompts(tmp_path, others):
+    base = tmp_path / "base"
+    if others:
+        embedder(base, prompts={"query": "other "} | others, truncate_dim=16)
+    else:  # it has no files of sentence-transformers
+        write(base, auto=AutoModel)
+    lm = load(base, kind="embedding", prefixes=["Search for ", "Text: "])
+    lm.save(saved := tmp_path / "saved")
+    prompts = {"query": "Search for ", "document": "Text: "} | others
+    assert SentenceTransformer(str(saved)).prompts == prompts
+    assert library_scores(saved, "embedding") == pytest.approx(lm.scores(PAIRS), abs=2e-5)
+
+
 @pytest.mark.parametrize("kind", ["classifier", "reranker", "embedding"])
 def test_roberta_is_cut_at_512_if_its_tokenizer_states_no_limit(kind, tmp_path):
     auto = AutoModel if kind == "embedding" else AutoModelForSequenceClassification

@@ -26,6 +26,7 @@ _FRAME = 40  # characters that stand for an input's special tokens and its prefi
 _SHORTEST = 0.55  # of a batch's inputs, as a share of the longest
 _E5 = ("query: ", "passage: ")  # which only its card names
 _KEPT = "gpd_prefixes"  # in a checkpoint's configuration, since its card is another
+_SETTINGS = "config_sentence_transformers.json"
 _TASKS = ("query", "document")
 _IMPLIED: list[dict[str, Any]] = [  # the modules of a plain encoder
     {"idx": 0, "name": "0", "path": "", "type": "sentence_transformers.models.Transformer"},
@@ -237,6 +238,7 @@ class Embedder(Deployed):
             self._config[_KEPT] = given
         query, document = given or prompts
         self.prefixes = (query, document)
+        self._new_prompts = dict(zip(_TASKS, prefixes, strict=True)) if prefixes else {}
         with refusing(source), torch.no_grad():
             self._outputs(_PROBE)
 
@@ -294,6 +296,10 @@ class Embedder(Deployed):
         weights = {m["path"]: s.state_dict() for m, s in zip(modules, self._steps, strict=True)}
         if self._modules is _IMPLIED:
             files["1_Pooling/config.json"] = self._steps[1].get_config_dict()
+        if self._new_prompts:  # so that `encode_query` gives what was trained and measured
+            settings = settings_in(self.tokens.folder, _SETTINGS)
+            prompts = (settings.get("prompts") or {}) | self._new_prompts
+            files[_SETTINGS] = settings | {"prompts": prompts}
         if self.filter:
             dense = {"path": f"{len(modules)}_Dense", "type": "sentence_transformers.models.Dense"}
             modules.insert(len(modules) - self._normalises, dense)
