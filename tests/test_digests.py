@@ -152,8 +152,8 @@ def test_a_setting_reaches_only_the_variants_that_read_it(root):
         ),
         ({"kind": "embedding"}, BASE | EVALUATE | GLUE),
         ({"prefixes": ["query: ", "passage: "]}, BASE | EVALUATE | GLUE),
-        ({"text": "../outside/corpus.txt"}, TRAIN | EVALUATE),
-        ({"columns": {"text": "body"}}, TRAIN | EVALUATE),
+        ({"text": "../outside/corpus.txt"}, {"audit-m", *TRAIN, *EVALUATE}),
+        ({"columns": {"text": "body"}}, {"audit-m", *TRAIN, *EVALUATE}),
         ({"compute.processes": 2, "mirror": "data"}, set()),
     ]:
         edit(root, changes)

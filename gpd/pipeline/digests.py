@@ -78,21 +78,20 @@ def _stages(project: Project, hashes: "_Hashes") -> dict[str, dict[str, Any]]:
 
     models = {name: hashes.model(inputs.source(name)) for name in params.models}
     lists: list[str | Path] = [params.phrases.ready, REVIEW]
+    own_text = [params.text] if params.text else []
     loading = "kind prefixes"
     for name, model in models.items():
         filtered = [*lists, params.phrases.templates]
         add(f"phrases-{name}", f"{loading} topics phrases language", filtered, model=model)
-        audited: list[str | Path] = [*lists, *tables, params.audit.lexicon]
-        add(f"audit-{name}", f"{loading} audit language", audited, model=model)
+        audited: list[str | Path] = [*lists, *tables, params.audit.lexicon, *own_text]
+        add(f"audit-{name}", f"{loading} audit columns language", audited, model=model)
         add(
             f"prompts-{name}", f"{loading} search", [*tables, params.search.vocabulary], model=model
         )
 
     evaluate = params.evaluate
     tests: list[str | Path] = [SEAT, PINS, evaluate.probes, evaluate.own_tests, "measures", *tables]
-    tests.append(evaluate.perplexity.text)
-    if params.text:
-        tests.append(params.text)
+    tests += [evaluate.perplexity.text, *own_text]
     measuring = f"{loading} evaluate columns language"
     for run in params.runs():
         project.run(run.model, run.variant, run.seed)  # stops before DVC deletes a user's file
