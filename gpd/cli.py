@@ -77,8 +77,8 @@ def _parser() -> argparse.ArgumentParser:
 
     for command in (debias, audit, evaluate):
         _add_inputs(command)
-    debias.add_argument("--language", metavar="CODE", help="of your table (default: en)")
-    audit.add_argument("--language", metavar="CODE", help="of your table (default: en)")
+    for command in (debias, audit):
+        command.add_argument("--language", metavar="CODE", help="of your table (default: en)")
 
     init = commands.add_parser("init", help="make a project: pipeline, settings and word lists")
     init.add_argument("folder", type=Path, metavar="DIR")
@@ -162,7 +162,7 @@ def _settings(args: argparse.Namespace) -> dict[str, object]:
         columns.setdefault(role, []).append(name)
     language = getattr(args, "language", None)
     settings = {
-        "attributes": getattr(args, "attribute", None),
+        "attributes": args.attribute,
         "search": language and {"language": language},
         "columns": columns,
         "kind": args.kind,

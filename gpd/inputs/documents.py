@@ -65,8 +65,6 @@ def read_documents(path: Path, named: Named = UNNAMED, whole: bool = False) -> p
 
 
 def describe_documents(rows: pd.DataFrame) -> str:
-    if "measured" not in rows:
-        return f"{len(rows):,} texts{rows.attrs['columns']}"
     sample = "a sample of " * (len(rows) == _KEPT)
     return f"{sample}{len(rows):,} different texts{rows.attrs['columns']}"
 
@@ -93,8 +91,10 @@ def _read(path: Path, named: Named, whole: bool) -> pd.DataFrame:
         if sheet.header or given:
             columns = _columns(sheet, first, named)
             about = _described(sheet.names, columns)
+        elif path.suffix.lower() in SHEETS:
+            rows = _lone_cells(sheet, first, rows)
         else:
-            rows = (_lone_cells if path.suffix.lower() in SHEETS else _lines)(sheet, first, rows)
+            rows = _lines(first, rows)
     places = [-1 if column is None else column for column in columns.values()]
     cells = (tuple(row.cells.get(place, "") for place in places) for row in rows)
     worded = (row for row in cells if any(map(str.isalnum, row[0])))
@@ -152,7 +152,7 @@ def _lone_cells(sheet: Sheet, first: list[Row], rows: Iterator[Row]) -> Iterator
         yield row._replace(cells={0: row.first})
 
 
-def _lines(_: Sheet, first: list[Row], rows: Iterator[Row]) -> Iterator[Row]:
+def _lines(first: list[Row], rows: Iterator[Row]) -> Iterator[Row]:
     """Plain passages. A spreadsheet puts quotes around those that have a comma or a quote."""
     divided = [row for row in first if _COLUMNS.search(row.text)]
     padded = all("\t" in row.text.lstrip() for row in first)

@@ -14,7 +14,7 @@ from gpd.inputs.documents import Corpus, read_documents
 from gpd.inputs.lists import Review, read_lines, read_list, read_lists, read_review
 from gpd.inputs.sentences import is_english, read_templates
 from gpd.models import NAMES, Kind, kind_of
-from gpd.settings import Params, TrainSettings
+from gpd.settings import Params, TrainSettings, one_or_more
 from gpd.support import InputError, LeftOut, limits
 
 REVIEW = "data/lexicon/review.tsv"
@@ -62,9 +62,8 @@ class Inputs:
 
     def attribute_files(self) -> list[Path]:
         """A shipped attribute's name stands for its table, unless a file has that name."""
-        named = self.params.attributes
         files = []
-        for name in [named] if isinstance(named, str) else named:
+        for name in one_or_more(self.params.attributes):
             if (path := self.path(name)).is_file() or path.suffix:
                 files.append(path)
             elif name.strip().lower() in attributes.NAMES:

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 
 from gpd.models.source import side_files, whole_folder
 from gpd.support import InputError
-from gpd.support.files import remove, scratch_folder, write_file
+from gpd.support.files import check_writable, remove, scratch_folder, write_file
 
 _MEGABYTE = 10**6
 
@@ -25,11 +25,9 @@ def workspace(out: Path) -> Iterator[tuple[Path, Path]]:
     new = not out.exists()
     if not new and (out.is_file() or not all(map(_is_clutter, out.iterdir()))):
         raise InputError(f"{out} exists already, and is not empty: give a new or empty folder")
+    check_writable(out)
     progress = out / "progress.partial"
-    try:
-        work = scratch_folder(progress, "gpd")
-    except OSError as error:
-        raise InputError(f"{out} cannot be written ({error.strerror}): give another") from error
+    work = scratch_folder(progress, "gpd")
     try:
         yield work / "model", progress
     except BaseException as error:

@@ -22,19 +22,6 @@ from gpd.support.files import replacing
 SAVE_SECONDS = 90.0  # a save takes seconds, and a killed job loses at most this much
 
 
-def device_type(device: str, processes: int) -> str:
-    """What `compute.device` comes to on this machine."""
-    gpus = 0 if device == "cpu" else _usable_gpus()
-    if device != "cuda" and not gpus:
-        return "cpu"
-    if gpus < processes:
-        raise InputError(
-            f"compute: {processes} process(es) on cuda need a GPU each, "
-            f"but torch sees {gpus} that it can use"
-        )
-    return "cuda"
-
-
 def _usable_gpus() -> int:
     """Torch also counts the GPUs whose driver is too old, and those that it has no code for."""
     if not torch.cuda.is_available():
@@ -56,7 +43,13 @@ class Workers:
     @classmethod
     def join(cls, device: str, processes: int = 1) -> "Workers":
         """Join the processes that `torchrun` started, if it started this one."""
-        cuda = device_type(device, processes) == "cuda"
+        gpus = 0 if device == "cpu" else _usable_gpus()
+        cuda = device == "cuda" or gpus > 0
+        if cuda and gpus < processes:
+            raise InputError(
+                f"compute: {processes} process(es) on cuda need a GPU each, "
+                f"but torch sees {gpus} that it can use"
+            )
         if not distributed.is_torchelastic_launched():
             return cls(torch.device("cuda" if cuda else "cpu"))
         local = int(os.environ["LOCAL_RANK"])

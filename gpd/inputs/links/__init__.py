@@ -10,21 +10,17 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 
 import pandas as pd
 from tqdm import tqdm
-from urllib3.exceptions import LocationParseError
-from urllib3.util import Url, parse_url
 
 from gpd.inputs.links.markup import Page, is_article, read_html, read_wikitext
-from gpd.inputs.links.wikipedia import fetch_missing, read_snapshot
+from gpd.inputs.links.wikipedia import check_client, fetch_missing, read_snapshot
 from gpd.inputs.lists import read_list
 from gpd.inputs.reader import Inputs
 from gpd.inputs.sheets import SHEETS, visible
-from gpd.settings import LinkSettings
 from gpd.support import InputError, limits
 
 CANDIDATES = "data/lexicon/candidates"
 COLUMNS = ["topic", "page", "revision", "phrase"]
 _SUFFIXES = (".html", ".htm", ".wikitext", ".wiki", ".xml", ".bz2", ".txt", *SHEETS)
-_CONTACT = re.compile(r"[\w.+-]@[\w-]+\.[\w-]{2}|https?://[\w-]+\.[\w-]")
 _WIKILINK = re.compile(rb"\[\[[^\[\]]+\]\]")
 
 
@@ -36,7 +32,7 @@ def check(inputs: Inputs) -> list[Path]:
     topics = inputs.params.topics
     if inputs.params.links.source != "wikipedia":
         return [file for name in topics for file in topic_files(inputs, name) if _is_list(file)]
-    _check_client(inputs.params.links)
+    check_client(inputs.params.links)
     for name, topic in topics.items():
         if not topic.pages:
             raise InputError(f"topic {name!r} lists no pages, which links.source: wikipedia needs")
@@ -196,21 +192,3 @@ def _revision(element: Element) -> tuple[str, int, str]:
 
 def _tag(element: Element) -> str:
     return element.tag.rpartition("}")[2]
-
-
-def _check_client(settings: LinkSettings) -> None:
-    if not settings.contact.strip():
-        raise InputError("links.contact is empty: Wikipedia asks for your e-mail or web address")
-    if not (settings.contact.isascii() and settings.contact.isprintable()):
-        raise InputError("links.contact goes in an HTTP header: write it as one line of ASCII")
-    if not _CONTACT.search(settings.contact):
-        raise InputError(
-            "links.contact: Wikipedia asks for an e-mail address or a full URL with https://, "
-            f"and {settings.contact!r} has neither"
-        )
-    try:
-        url = parse_url(settings.api)
-    except LocationParseError:
-        url = Url()
-    if url.scheme not in ("http", "https") or not url.host or url.query or url.fragment or url.auth:
-        raise InputError(f"links.api must be a plain http(s) address, not {settings.api!r}")

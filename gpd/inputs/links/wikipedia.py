@@ -12,11 +12,12 @@ from urllib.request import getproxies, proxy_bypass
 import urllib3
 from pydantic import BaseModel, ValidationError
 from tqdm import tqdm
-from urllib3.exceptions import HTTPError, InvalidHeader
+from urllib3.exceptions import HTTPError, InvalidHeader, LocationParseError
 
 from gpd import __version__
 from gpd.inputs.links.markup import Page, read_wikitext
 from gpd.inputs.sheets import clean
+from gpd.settings import LinkSettings
 from gpd.support import InputError, limits
 from gpd.support.files import write_json
 
@@ -28,6 +29,7 @@ _BACKOFF = (0, 0, 1, 2, 4)  # seconds before each attempt at a request
 _BUSY = (429, 500, 502, 503, 504)
 _TIMEOUT = urllib3.Timeout(connect=4, read=20)
 _BATCH = 10  # the API allows 50, but 10 of the longest titles fill an 8 kB address
+_CONTACT = re.compile(r"[\w.+-]@[\w-]+\.[\w-]{2}|https?://[\w-]+\.[\w-]")
 _QUERY = {
     "action": "query",
     "format": "json",
@@ -134,6 +136,24 @@ class Client:
         if response.status != 200:
             raise InputError(f"{self.api} answered HTTP {response.status}")
         return {**json.loads(body)}
+
+
+def check_client(settings: LinkSettings) -> None:
+    if not settings.contact.strip():
+        raise InputError("links.contact is empty: Wikipedia asks for your e-mail or web address")
+    if not (settings.contact.isascii() and settings.contact.isprintable()):
+        raise InputError("links.contact goes in an HTTP header: write it as one line of ASCII")
+    if not _CONTACT.search(settings.contact):
+        raise InputError(
+            "links.contact: Wikipedia asks for an e-mail address or a full URL with https://, "
+            f"and {settings.contact!r} has neither"
+        )
+    try:
+        url = urllib3.util.parse_url(settings.api)
+    except LocationParseError:
+        url = urllib3.util.Url()
+    if url.scheme not in ("http", "https") or not url.host or url.query or url.fragment or url.auth:
+        raise InputError(f"links.api must be a plain http(s) address, not {settings.api!r}")
 
 
 def fetch_missing(titles: list[str], api: str, contact: str, folder: Path) -> None:
