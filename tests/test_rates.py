@@ -12,7 +12,7 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 from sklearn.metrics import roc_auc_score
 from transformers import pipeline
 
-from gpd.api import evaluate
+from gpd.api import debias, evaluate
 from gpd.cli import main
 from gpd.inputs.attributes import shipped
 from gpd.measures import disparity, rates
@@ -221,6 +221,23 @@ def test_the_files_order_and_a_document_under_two_queries_change_no_rate(models,
     assert once.value.filter(like="ratio").to_dict() == pytest.approx(
         twice.value.filter(like="ratio").to_dict()
     )
+
+
+def test_a_report_says_that_its_model_was_trained_on_its_texts(models, rows):
+    def caveats(model, table):
+        table.to_json("other.jsonl", orient="records", lines=True)
+        return evaluate(model, "other.jsonl").attrs["summary"]["details"]["caveats"]
+
+    base = models["embedding"]
+    few = {"extended": {"max_steps": 2, "batch_size": 2}}
+    debias(base, ["nurse", "pilot"], "mine", text="rows.csv", settings=few)
+    answer = evaluate("mine", "rows.csv", "out", against=base).attrs["answer"]
+    said = "The model mine was trained on 30 of these texts, which may flatter it"
+    assert said in answer.splitlines()[1] and answer.count("flatter") == 1
+    assert said in Path("out/report.html").read_text("utf-8")
+    assert said in caveats("mine", rows[::-1])[0]  # whatever the file's order and format
+    (doubt,) = caveats("mine", pd.concat([rows[::6]] * 3))
+    assert "any that are in this one too" in doubt
 
 
 def test_a_requirement_fails_the_command_after_its_report_is_written(models, rows, capsys):

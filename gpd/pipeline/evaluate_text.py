@@ -18,19 +18,13 @@ from gpd.inputs.documents import read_documents
 from gpd.inputs.reader import Inputs
 from gpd.inputs.swapping import renamed
 from gpd.measures import disparity, rates
-from gpd.measures.results import (
-    HARMED,
-    compare,
-    formatted,
-    results,
-    summary,
-)
+from gpd.measures.results import HARMED, compare, formatted, results, summary
 from gpd.measures.suite import Evaluation, is_merged
 from gpd.models import NAMES, Head, Kind, head_of, load
 from gpd.models.source import has_filter
 from gpd.pipeline.check import common_kind
 from gpd.report import page
-from gpd.report.card import verdicts
+from gpd.report.card import flattery, verdicts
 from gpd.support import InputError, files, limits
 from gpd.support.workers import Workers
 
@@ -72,6 +66,7 @@ def evaluate_text(
     runs = []
     rated = []
     models = []
+    caveats = []
     for source in sources:
         # A masked model decides nothing by itself, so it ranks by its mean token vectors.
         model = load(source, device, "embedding" if kind == "masked" else kind, params.prefixes)
@@ -81,17 +76,20 @@ def evaluate_text(
         runs.append(results(evaluation, more=rates.summarise(records, rated[-1])))
         models.append(_identity(model))
         del model  # before the next is loaded
+        if caveat := flattery(source, inputs):
+            caveats.append(f"The model {models[-1]['name']} {caveat}: judge it on new rows.")
 
     table = compare(*runs) if len(runs) > 1 else runs[0]
     found = summary_of(runs, rated)
     about = _about(inputs, data, kind, models) | {"name_share": found["name_share"]}
-    lines = page.answer(rated[-1])
+    opening, *findings = page.answer(rated[-1])
+    lines = [opening, *caveats, *findings]
     if len(runs) > 1:
         moved = verdicts(table[table.differs | table.verdict.isin(HARMED)])
         lines += [f"{heading}: {text}." for heading, text in moved.items() if text != "none"]
         lines += ["Nothing got worse by more than noise."] * (not table.verdict.isin(HARMED).any())
     failed = list(_failed(requirements, found))
-    found["details"] |= {"about": about, "failed": failed}
+    found["details"] |= {"about": about, "caveats": caveats, "failed": failed}
     said = [*lines, *_changes(records, data, found["name_share"])]
     if out is not None:
         html = page.page(rated, lines, formatted(table), about)

@@ -1,8 +1,10 @@
 """What is said of a run: its verdict in words, and its model card with the hub's metadata."""
 
+import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
@@ -14,8 +16,10 @@ from gpd.measures import OUTSIDE
 from gpd.measures.results import formatted, noteworthy, number
 from gpd.measures.suite import Evaluation
 from gpd.models import NAMES
+from gpd.models.source import folder_of
 from gpd.record import Training
 from gpd.settings import PAPER, Params, Run, Variant
+from gpd.support import InputError
 
 # What could open markup, a link, mathematics or a table cell.
 _MARKUP = re.compile(r"[\\`*<>&|$~{}#\r\n]|(?<=\])[(\[:]|(?<![^\W_])_|_(?![^\W_])")
@@ -34,6 +38,7 @@ _HEADINGS = {
 }
 _EXPOSED = 0.1  # a smaller share of a test's words is met by accident in any text
 _COLLAPSED = 0.5  # of the entropy; the number of likely phrases has then fallen to its square root
+_OWN_TEXT = "passages of the user's own, half of them held out"  # `flattery` looks for it in cards
 SOURCES = {
     "bundled": "the project's lists of candidates, which as shipped are model-written",
     "local": "the links of saved pages, or lists",
@@ -263,7 +268,8 @@ def _data(
             f"; {len(pages) - 50} more." if pages[50:].size else "."
         )
     if (documents := inputs.documents()) is not None:
-        yield f"Running text: {len(documents):,} passages of the user's own, half of them held out."
+        yield f"Running text: {len(documents):,} {_OWN_TEXT}."
+        yield f"Digest of the other half: {_digest(documents.text[~documents.measured])}."
     if "corpus" in set(training.seen.source):
         corpus = _public(params.corpus) or "WikiText-2 (Merity et al. 2017, CC BY-SA)"
         yield f"Running text: {corpus}."
@@ -271,6 +277,22 @@ def _data(
         yield "People's names: Faker (MIT licence)."
     yield "Frequent words: wordfreq, by Robyn Speer (CC BY-SA 4.0)."
     yield "The attributes, ready lists and training sentences that gpd ships are model-written."
+
+
+def _digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode(errors="replace")).hexdigest()
+
+
+def flattery(source: str, inputs: Inputs) -> str:
+    """What a model's card tells of its training on these documents. Empty if it met no user's."""
+    cards = (path for path in folder_of(source).glob("*README.md") if path.is_file())
+    said = "".join(path.read_text("utf-8", "replace") for path in cards)
+    if _OWN_TEXT not in said:
+        return ""
+    with suppress(InputError):  # a file may have too few different texts to train on
+        if _digest(texts := inputs.running_text(inputs.params.train.text)) in said:
+            return f"was trained on {len(texts):,} of these texts, which may flatter it"
+    return "was trained on a file of documents, and any that are in this one too may flatter it"
 
 
 def _settings(
