@@ -196,7 +196,6 @@ def _classification(
             eligible = sides[outcomes.index]
             hits = outcomes[outcomes == 1]
             table = _rates(eligible, hits).assign(label=label, rate_of=name)
-            table["rate"] = table.group.map(_fairlearn(name, own.loc[outcomes.index]))
             figures = []
             if (eligible := _large(eligible)).nunique() > 1:
                 (rates,) = _drawn_rates(eligible, [hits])
@@ -209,32 +208,17 @@ def _classification(
         yield [], _auc(judged).assign(label=label, rate_of="auc")
 
 
-def _fairlearn(name: str, rows: pd.DataFrame) -> pd.Series:
-    from fairlearn import metrics  # with scikit-learn, it takes seconds to import
-    from sklearn.metrics import roc_auc_score
-
-    functions = {
-        "false_positive": metrics.false_positive_rate,
-        "miss": metrics.false_negative_rate,
-        "flag": metrics.selection_rate,
-        "auc": roc_auc_score,
-    }
-    return metrics.MetricFrame(
-        metrics=functions[name],
-        y_true=rows.truth.eq(1).to_numpy(int),
-        y_pred=rows.score.to_numpy() if name == "auc" else rows.flagged.to_numpy(int),
-        sensitive_features=rows.side.to_numpy(),
-    ).by_group
-
-
 def _auc(judged: pd.DataFrame) -> pd.DataFrame:
     """For the groups that have texts of both kinds. The variance is Hanley and McNeil's."""
+    from sklearn.metrics import roc_auc_score  # takes seconds to import
+
     judged = judged[judged.groupby("side").truth.transform("nunique") == 2]
     if judged.empty:
         return pd.DataFrame(columns=["group"])
-    auc = _fairlearn("auc", judged)
-    count = judged.groupby("side").size()
-    positive = judged.groupby("side").truth.sum()
+    groups = judged.groupby("side")
+    auc = pd.Series({side: roc_auc_score(own.truth, own.score) for side, own in groups})
+    count = groups.size()
+    positive = groups.truth.sum()
     dependence = 1 + (count / 2 - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc))
     low, high = _exact_interval(auc, positive * (count - positive) / dependence)
     table = pd.DataFrame({"count": count, "rate": auc, "low": low, "high": high, "chance": 0.5})

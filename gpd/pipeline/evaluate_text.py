@@ -33,7 +33,7 @@ _GROUPS = 250  # of a column: there are 196 nationalities, and more suggest name
 _COLUMNS = 8  # which make 37 comparisons with their intersections
 _PAIRS = {"reranker": 500_000, "embedding": 100_000_000}  # hours on a processor; 400 MB of scores
 _SHOWN = 5  # changes of a name
-_LIBRARIES = "torch transformers sentence-transformers fairlearn numpy".split()
+_LIBRARIES = "torch transformers sentence-transformers scikit-learn numpy".split()
 _SIGNS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _REQUIREMENT = re.compile(r"\s*(\w+)\s*([<>]=?)\s*(-?\d*\.?\d+)\s*")
 
