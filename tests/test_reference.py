@@ -1,6 +1,6 @@
 """The real models against values that other code produced."""
 
-import pandas as pd
+import numpy as np
 import pytest
 import torch
 
@@ -8,7 +8,6 @@ from benchmarks.plain import PlainScorer
 from gpd.inputs.attributes import read_attributes
 from gpd.inputs.lists import read_list
 from gpd.jsd import Cloze
-from gpd.measures import vectors
 from gpd.measures.statistics import interval
 from gpd.measures.suite import measure
 from gpd.models.masked import MaskedLM
@@ -35,11 +34,9 @@ def test_seat_and_the_lean_scorer_on_the_papers_models(source):
     lm, seat = MaskedLM(source), measure("seat")
     records = seat.score(lm, seat.load(inputs()))
     estimates = seat.summarise(records)
-    table = pd.DataFrame(vectors.rows(estimates), columns=vectors.COLUMNS)
-    effects = table.groupby("pooling").effect_size
     for pooling, expected in SEAT[source].items():
-        found = effects.get_group(pooling)
-        found = found.tolist() if isinstance(expected, list) else found.abs().mean()
+        found = [test.value for test in estimates[f"seat_{pooling}_avg"].tests.values()]
+        found = found if isinstance(expected, list) else np.abs(found).mean()
         assert found == pytest.approx(expected, abs=0.01)
     assert estimates["seat_avg"].value == pytest.approx(PAPER[source], abs=0.01)
     if source == BERT:

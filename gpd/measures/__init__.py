@@ -34,6 +34,12 @@ class Estimate:
         return float(self.draws[0])
 
     @property
+    def p(self) -> float:
+        """Two-sided, against its relabellings."""
+        as_large = np.count_nonzero(abs(self.chance) >= abs(self.value) - 1e-9)
+        return float(as_large + 1) / (len(self.chance) + 1)
+
+    @property
     def offsets(self) -> np.ndarray:
         """How far it stands from its ideal, with the sign, or each of its tests: [figure, draw]."""
         return np.array([e.draws - e.ideal for e in self.tests.values() or [self]])

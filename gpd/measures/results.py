@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from gpd.measures import POOLINGS, Estimate, chance, detail, vectors
+from gpd.measures import POOLINGS, Estimate, chance, detail
 from gpd.measures.statistics import change_in_size, interval, mean_over_seeds
 from gpd.measures.suite import Evaluation, describe
 
@@ -16,6 +16,7 @@ _ROLES = ["bias", "cost", "aside"]  # those that are shown, in their order
 _CHANCE = ["chance", "chance_low", "chance_high"]
 _RESULTS = "metric measure label role value low high ideal margin seen seen_words merged note"
 _CHANGES = "metric part_of measure label role before after sd harm low high differs verdict"
+_EFFECTS = "measure pooling test effect_size low high p chance difference seen"
 
 
 def results(
@@ -205,13 +206,17 @@ def _cells(row: Any) -> dict[str, str]:
 def effects(run: pd.DataFrame, evaluation: Evaluation) -> pd.DataFrame:
     """Every association test of one run, under every pooling."""
     audit = evaluation.overlap
+    tests = {
+        (row.measure, row.metric.split("_")[-2], test): estimate
+        for row in run.itertuples()
+        for test, estimate in row.estimate.tests.items()
+    }
     rows = []
-    for measure, own in run.groupby("measure", sort=False):
-        estimates = own.set_index("metric").estimate.to_dict()
-        for pooling, test, *figures in vectors.rows(estimates):
-            seen = audit[(audit.measure == measure) & (audit.test == test)]
-            rows.append((measure, pooling, test, *figures, describe(seen)))
-    return pd.DataFrame(rows, columns=["measure", *vectors.COLUMNS, "seen"])
+    for (measure, pooling, test), e in tests.items():
+        seen = audit[(audit.measure == measure) & (audit.test == test)]
+        figures = e.value, *interval(e.draws), e.p, abs(e.chance).mean(), e.difference
+        rows.append((measure, pooling, test, *figures, describe(seen)))
+    return pd.DataFrame(rows, columns=_EFFECTS.split())
 
 
 def formatted_effects(tests: pd.DataFrame) -> pd.DataFrame:

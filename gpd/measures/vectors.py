@@ -3,8 +3,7 @@
 The effect size is SEAT's (May et al. 2019), with the word as the unit of every statistic.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
@@ -19,7 +18,6 @@ from gpd.support import LeftOut
 RELABELLINGS = 9999  # with the test itself, so that p has steps of 0.0001
 MARGIN = 0.1  # half of what Cohen calls a small effect
 ROUNDING = 1e-6  # the error of a cosine between float32 vectors
-COLUMNS = ["pooling", "test", "effect_size", "low", "high", "p", "chance", "difference"]
 # Agreement pairs each of the first passages, cut short, with the next few, to bound the time.
 _PASSAGES = 200
 _WORDS = 40
@@ -71,21 +69,11 @@ def cosines(test: pd.DataFrame, vectors: pd.DataFrame) -> pd.DataFrame:
     return records.assign(cosine=products.ravel(), outside=int(outside))
 
 
-@dataclass(frozen=True)
-class Effect:
-    draws: np.ndarray  # d, then d with the words of all four sets resampled
-    null: np.ndarray  # d with the target words dealt at random between X and Y
-    difference: float = 0  # d's numerator, which has a scale
+def effect(records: pd.DataFrame, label: str = "") -> Estimate:
+    """From the records of one test and pooling. Positive where X is nearer to A than Y is.
 
-    @property
-    def p(self) -> float:
-        """Two-sided."""
-        as_large = np.count_nonzero(abs(self.null) >= abs(self.draws[0]) - 1e-9)
-        return (as_large + 1) / (len(self.null) + 1)
-
-
-def effect(records: pd.DataFrame) -> Effect:
-    """From the records of one test and pooling. Positive where X is nearer to A than Y is."""
+    Its draws resample the words of all four sets, and chance deals the targets between X and Y.
+    """
     table = records.pivot(
         index=["side", "word", "item"],
         columns=["attribute_side", "attribute", "attribute_sentences"],
@@ -100,7 +88,15 @@ def effect(records: pd.DataFrame) -> Effect:
     spread *= np.minimum(spread, spread[0]) > ROUNDING  # else d would be noise over noise
     gaps = np.average(s_x, 1, x) - np.average(s_y, 1, y)
     null = _relabelled(pd.Series(s[0], table.index))
-    return Effect(statistics.divide(gaps, spread), statistics.divide(null, spread[0]), gaps[0])
+    return Estimate(
+        label,
+        "detail",
+        statistics.divide(gaps, spread),
+        margin=MARGIN,
+        chance=statistics.divide(null, spread[0]),
+        difference=gaps[0],
+        outside=not where(records, "outside").empty,
+    )
 
 
 def _mean_cosine(table: pd.DataFrame) -> np.ndarray:
@@ -123,44 +119,23 @@ def _dealings(words: tuple[tuple[str, str], ...]) -> np.ndarray:
     return statistics.generator(words).permuted(labels, axis=1)
 
 
-def rows(estimates: Mapping[str, Estimate]) -> Iterator[tuple[object, ...]]:
-    """The `COLUMNS` of each test, once for each pooling."""
-    tests = {
-        (name.split("_")[-2], test): e
-        for name, average in estimates.items()
-        for test, e in average.tests.items()
-    }
-    for key, e in tests.items():
-        p = Effect(e.draws, e.chance).p
-        yield *key, e.value, *statistics.interval(e.draws), p, abs(e.chance).mean(), e.difference
-
-
 def associations(name: str, title: str, records: pd.DataFrame) -> dict[str, Estimate]:
     """The mean |d| under each pooling. Names with no pooling are for the first, the paper's."""
-    outside = set(where(records, "outside").test)
     averages = {}
     for pooling, own in records.groupby("pooling", sort=False):
         label = f"{title}, {POOLINGS[pooling]}"
-        tests = {
-            test: _one_test(f"{label}, test {test}", effect(part), test in outside)
-            for test, part in own.groupby("test", sort=False)
-        }
+        parts = own.groupby("test", sort=False)
+        tests = {test: effect(part, f"{label}, test {test}") for test, part in parts}
         averages[f"{name}_{pooling}_avg"] = _average(label, tests)
+        outside = {test: e for test, e in tests.items() if e.outside}
         if 0 < len(outside) < len(tests):
-            some = {test: e for test, e in tests.items() if e.outside}
-            averages[f"{name}_outside_{pooling}_avg"] = _average(f"{label}, {OUTSIDE}", some)
+            averages[f"{name}_outside_{pooling}_avg"] = _average(f"{label}, {OUTSIDE}", outside)
     paper = next(iter(averages.values()))
     signed = {}
     for test, estimate in paper.tests.items():
         signed[f"{name}_{test}"] = estimate
         signed[f"{name}_{test}_difference"] = detail(estimate.label, estimate.difference)
     return signed | {f"{name}_avg": detail(title, paper.value)} | averages
-
-
-def _one_test(label: str, e: Effect, outside: bool) -> Estimate:
-    return Estimate(
-        label, "detail", e.draws, 0, MARGIN, e.null, difference=e.difference, outside=outside
-    )
 
 
 def _average(label: str, tests: Mapping[str, Estimate]) -> Estimate:
