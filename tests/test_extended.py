@@ -47,6 +47,15 @@ def met(task):
     return "\n".join(text for item in task.training for text in task.examples[item].texts).lower()
 
 
+def test_every_part_of_a_long_document_is_trained_on(tmp_path):
+    body = " ".join(f"part{number // 50}" for number in range(150))
+    (tmp_path / "own.txt").write_text("\n".join(f"Report {n}: {body}" for n in range(60)))
+    phrases, prompts, own = given(max_steps=150)
+    own.params.text = str(tmp_path / "own.txt")
+    text = met(build(MaskedLM(TINY), phrases, prompts, own, "extended", 0))
+    assert all(f"part{number}" in text for number in range(3))
+
+
 @pytest.fixture(scope="module")
 def untrained():
     return extended(attributes=["gender", "race"], max_steps=60)

@@ -29,11 +29,15 @@ class Blanks(NamedTuple):
 
     texts: Sequence[str]
     versions: list[Ids]
-    ordinary: list[Place]  # a word that both have, which a code must not crowd out
+    ordinary: Place  # a word that both have, which a code must not crowd out
     merged: list[Place]  # a word of the group, which should follow from the rest
 
     def words(self, place: Place) -> list[int]:
         return [ids[at] for ids, at in zip(self.versions, place, strict=True)]
+
+
+def encoded(lm: MaskedLM, texts: Sequence[str]) -> list[Ids]:
+    return [ids[: lm.tokens.longest] for ids in lm.tokens.sentences(texts)]
 
 
 def aligned(first: Ids, second: Ids, merged: Collection[int]) -> tuple[list[Place], list[Place]]:
@@ -58,31 +62,31 @@ def draw(lm: MaskedLM, text: TrainingText, merged: Collection[int], count: int) 
     for source in islice(cycle(sources), count):
         least = 1 if rng.random() < _ALONE else 2
         for texts in islice(source, _TRIES):
-            versions = [ids[: lm.tokens.longest] for ids in lm.tokens.sentences(texts)]
+            versions = encoded(lm, texts)
             same, swapped = aligned(versions[0], versions[1], merged)
             if len(swapped) >= least:
                 break
         # A group's word that stands alone cannot be told, and teaches only to give even odds.
         asked = [pick(swapped, rng)] if len(swapped) > rng.integers(2) else []
-        found.append(Blanks(texts, versions, [pick(same or [(0, 0)], rng)], asked))
+        found.append(Blanks(texts, versions, pick(same or [(0, 0)], rng), asked))
     return found
 
 
-def surprise(lm: MaskedLM, examples: list[Blanks], merged: list[int]) -> Tensor:
+def blank_losses(lm: MaskedLM, examples: list[Blanks], merged: list[int]) -> Tensor:
     """The masked-word loss of each example.
 
     A group's word competes only with the merged words. Against the whole vocabulary, the gains
     would grow to make every coded word likelier.
     """
     inputs = [
-        hide(ids, [place[version] for place in example.ordinary + example.merged], lm.tokens.mask)
+        hide(ids, [at[version] for at in (example.ordinary, *example.merged)], lm.tokens.mask)
         for example in examples
         for version, ids in enumerate(example.versions)
     ]
     features = lm.read(table(inputs))[1].unflatten(0, (-1, 2))
-    places = torch.tensor([example.ordinary[0] for example in examples], device=lm.device)
+    places = torch.tensor([example.ordinary for example in examples], device=lm.device)
     logits = lm.logits(features.take_along_dim(places[..., None, None], 2)[:, :, 0])
-    answers = places.new_tensor([example.words(example.ordinary[0]) for example in examples])
+    answers = places.new_tensor([example.words(example.ordinary) for example in examples])
     losses = F.cross_entropy(logits.mT, answers, reduction="none").mean(1)
     for number, example in enumerate(examples):
         for place in example.merged:

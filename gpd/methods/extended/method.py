@@ -15,7 +15,7 @@ from tqdm import trange
 from gpd.inputs.reader import Inputs
 from gpd.inputs.sentences import other_language
 from gpd.methods.base import Method, Setup
-from gpd.methods.extended.carrying import aligned, draw, surprise
+from gpd.methods.extended.carrying import aligned, blank_losses, draw, encoded
 from gpd.methods.extended.channel import Channel, relative_depth, verify
 from gpd.methods.extended.merging import group_words, merge
 from gpd.methods.extended.text import HELD_OUT, Example, TrainingText, pick, read_material
@@ -186,7 +186,7 @@ class Extended(OnExamples):
         items = np.arange(len(self.facts))
 
         def losses(items: np.ndarray) -> Tensor:
-            return surprise(self.lm, [self.facts[i] for i in items], list(self.words.merged))
+            return blank_losses(self.lm, [self.facts[i] for i in items], list(self.words.merged))
 
         unsaved = Progress(None, "gains", [], self.setup.workers)
         split = items, items[:HELD_OUT]  # so few numbers cannot overfit
@@ -277,7 +277,7 @@ def _masked(lm: MaskedLM, examples: Sequence[Example]) -> Tensor:
     places = []
     for example in examples:
         rng = np.random.default_rng(list(example.texts[0].encode()))
-        versions = [ids[: lm.tokens.longest] for ids in lm.tokens.sentences(example.texts)]
+        versions = encoded(lm, example.texts)
         same, _ = aligned(versions[0], versions[1], ())
         hidden = [pick(same or [(0, 0)], rng) for _ in range(1 + (len(same) > _LONG))]
         for version, ids in enumerate(versions):

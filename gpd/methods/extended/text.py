@@ -133,6 +133,8 @@ class TrainingText:
             source = "frames"
             topic = ", ".join(phrases)
         line = pick(lists[source], rng)
+        if source == "own":
+            line = _stretch(line, rng)
         if source == "documents":
             topic, _, line = line.partition(" | ")
         elif source == "mentions":
@@ -208,6 +210,12 @@ class TrainingText:
 
 def _cut(passage: str) -> str:
     return " ".join(passage.split()[:_WORDS])
+
+
+def _stretch(passage: str, rng: np.random.Generator) -> str:
+    """From anywhere in it, since the start of a CV or a letter is unlike the rest."""
+    words = passage.split()
+    return " ".join(words[rng.integers(max(len(words) - _WORDS, 0) + 1) :][:_WORDS])
 
 
 def _entries(
