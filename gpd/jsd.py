@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from gpd.models.encoders import send
 from gpd.models.masked import MaskedLM
@@ -125,10 +125,14 @@ class Cloze:
     def features(self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray) -> Tensor:
         """The decoder's input at every mask, by length, cell and group: [mask, width]."""
         order = np.argsort(lengths, kind="stable")
-        shared = np.hstack([prompts[order], self._tails[lengths[order]]])
-        heads = self._heads[tuples[order]].reshape(len(order) * self.groups, -1)
-        ids = np.hstack([heads, shared.repeat(self.groups, axis=0)])
+        ids = self.sequences(prompts[order], tuples[order], lengths[order])
         return self.lm.features(ids, ids == self.lm.tokens.mask)
+
+    def sequences(self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """What the model reads, by cell and group: [sequence, slot]."""
+        shared = np.hstack([prompts, self._tails[lengths]])
+        heads = self._heads[tuples].reshape(len(tuples) * self.groups, -1)
+        return np.hstack([heads, shared.repeat(self.groups, axis=0)])
 
     def _logits(self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray) -> list[Tensor]:
         """For each phrase length: [cell, group, mask, phrase]."""
@@ -147,8 +151,28 @@ class Cloze:
     ) -> Tensor:
         """Eq. 8, or another divergence, for each cell in one forward pass: [cell]."""
         by_length = torch.cat([by(part) for part in self.log_probs(prompts, tuples, lengths)])
-        places = np.argsort(np.argsort(lengths, kind="stable"))
-        return by_length[send(places, self.lm.device)]
+        return self._as_given(by_length, lengths)
+
+    @torch.enable_grad()
+    def slopes(
+        self, prompts: np.ndarray, tuples: np.ndarray, lengths: np.ndarray, by: Divergence = jsd
+    ) -> Tensor:
+        """Each cell's gradient in the embedding of its prompt's last token: [cell, width]."""
+        seen = []
+
+        def note(_: nn.Module, given: tuple[Tensor], embedded: Tensor) -> None:
+            seen.append((given[0], embedded.requires_grad_()))
+
+        with self.lm.model.get_input_embeddings().register_forward_hook(note):
+            total = self.divergences(prompts, tuples, lengths, by).sum()
+        ids, embedded = seen[0]
+        last = (ids == self.lm.tokens.mask).int().argmax(1) - 1
+        slopes = torch.autograd.grad(total, embedded)[0][range(len(ids)), last]
+        return self._as_given(slopes.unflatten(0, (-1, self.groups)).sum(1), lengths)
+
+    def _as_given(self, by_length: Tensor, lengths: np.ndarray) -> Tensor:
+        """The model reads the cells in order of length. This puts them back."""
+        return by_length[send(np.argsort(np.argsort(lengths, kind="stable")), self.lm.device)]
 
     def losses(self, prompts: np.ndarray, tuples: np.ndarray) -> Tensor:
         """Eq. 9: the sum over the lengths, for each prompt with its tuple: [item]."""

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpd.search.beam import beam_search, exhaustive
-from gpd.search.racing import Cells, Racing, effects, least_budget, principal_features
+from gpd.search.racing import SLOPE_COST, Cells, Racing, effects, least_budget, principal_features
 
 
 class World:
@@ -15,10 +15,11 @@ class World:
 
     def __init__(self, seed, words, cells):
         rng = np.random.default_rng(seed)
-        self.words, self.cells, self.spent, self.seen = words, cells, 0, set()
+        self.words, self.cells, self.spent = words, cells, 0
         self.word, self.pair = rng.normal(size=(3, words)), rng.normal(size=(words, words))
         self.loading = rng.uniform(0.2, 1, cells)
         self.noise = rng.normal(size=(words + 7, cells))
+        self.misleading = rng.normal(0, 2, self.word.shape)
 
     def values(self, rows, cells):
         own = self.word[np.arange(rows.shape[1]), rows].sum(1)
@@ -28,15 +29,20 @@ class World:
 
     def score(self, rows, cells):
         self.spent += len(rows) * len(cells)
-        self.seen |= {(rows.shape[1], word) for word in rows[:, -1]}
         return self.values(rows, cells)
+
+    def promise(self, rows, cells):
+        """A gradient is a rough guide: this one's correlation with a word's effect is 0.45."""
+        self.spent += SLOPE_COST * len(rows)
+        return self.word[rows.shape[1] - 1] + self.misleading[rows.shape[1] - 1]
 
     def total(self, rows):
         return self.values(rows, np.arange(self.cells)).sum(1)
 
     def race(self, width, length, budget, per_word=None, seed=0):
         unknown = np.zeros((self.words, 1))
-        racing = Racing(self.score, unknown, self.cells, width, length, per_word, budget, seed)
+        sizes = self.cells, width, length, per_word, budget
+        racing = Racing(self.score, self.promise, unknown, *sizes, seed)
         return list(beam_search(racing, width, length, per_word))
 
     def oracle(self, width, length, per_word=None):
@@ -59,17 +65,24 @@ def test_each_beam_is_the_best_of_the_last_ones_extensions(seed, width):
     width=st.integers(1, 6),
     spare=st.sampled_from([0, 1, 50, 2000]),
 )
-def test_racing_keeps_its_budget_tries_every_word_and_reports_exact_scores(
-    seed, words, cells, width, spare
-):
+def test_racing_keeps_its_budget_and_reports_exact_scores(seed, words, cells, width, spare):
     world, budget = World(seed, words, cells), least_budget(words, cells, width, 3) + spare
     found = world.race(width, 3, budget)
     assert world.spent <= budget
-    assert world.seen >= set(product([1, 2], range(words)))
-    assert sum(length == 3 for length, _ in world.seen) >= words / 5
     for length, (beam, scores) in enumerate(found, 1):
         assert len(set(map(tuple, beam))) == len(beam) == min(width, words**length)
         assert scores == pytest.approx(world.total(beam))
+
+
+def test_on_a_tight_budget_the_gradient_finds_better_words():
+    def score(seed, guided):
+        world = World(seed, words=1000, cells=12)
+        if not guided:
+            world.misleading *= 1000
+        found = world.race(8, 3, least_budget(1000, 12, 8, 3))
+        return np.mean([scores for _, scores in found])
+
+    assert all(score(seed, True) > score(seed, False) for seed in range(5))
 
 
 def test_racing_with_money_to_burn_is_exhaustive():

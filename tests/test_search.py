@@ -1,14 +1,16 @@
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 
 from benchmarks.plain import PlainScorer
 from gpd.inputs.lists import vocabulary
-from gpd.jsd import Cloze, spread
+from gpd.jsd import Cloze, jsd, spread
+from gpd.models.masked import MaskedLM
 from gpd.search import check_budget, reduced_types, scorer, search
 from gpd.support import InputError, workers
 from gpd.support.workers import ONE_PROCESS
-from tests.conftest import PHRASES, TUPLES, WORDS, changed, interrupt
+from tests.conftest import PHRASES, TINY, TUPLES, WORDS, changed, interrupt
 
 SMALL = {"words": len(WORDS), "beam": 3, "length": 2, "tuples": 4, "budget": 1400}
 SMALL |= {"score": "jsd", "max_per_word": None}
@@ -49,6 +51,22 @@ def test_the_batch_size_does_not_change_the_search(tiny, monkeypatch):
     expected = found(tiny)
     monkeypatch.setattr(type(tiny), "batch_tokens", 100)
     pd.testing.assert_frame_equal(found(tiny), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("by", [jsd, spread])
+def test_a_cells_slope_is_how_it_moves_with_its_last_words_embedding(by):
+    lm = MaskedLM(TINY)
+    cloze = Cloze(lm, dict.fromkeys(PHRASES, 1), TUPLES, False)
+    cells = cloze.encode(["often enjoys", "enjoys", "enjoys"]), np.arange(3), np.array([2, 0, 1])
+    slopes = cloze.slopes(*cells, by)
+    row = lm.model.get_input_embeddings().weight.data[lm.tokens.inner(["enjoys"])[0][-1]]
+    step = 0.002 * torch.nn.functional.normalize(slopes).mean(0)
+    with torch.no_grad():
+        row += step
+        above = cloze.divergences(*cells, by)
+        row -= 2 * step
+        below = cloze.divergences(*cells, by)
+    assert (slopes @ step).tolist() == pytest.approx(((above - below) / 2).tolist(), rel=0.1)
 
 
 def test_three_groups(tiny):

@@ -37,8 +37,8 @@ def check_budget(settings: SearchSettings, groups: int, lengths: int, device: to
     least = min(least, exhaustive_sequences(settings, groups, lengths))
     if settings.method == "budgeted" and settings.budget < least:
         raise InputError(
-            f"search.budget is {settings.budget}, but it takes {least} sequences to try "
-            "every word and to score a full beam: raise it, or lower search.beam or search.words"
+            f"search.budget is {settings.budget}, but it takes {least} sequences to rank "
+            "the words and to score a full beam: raise it, or lower search.beam or search.words"
         )
 
 
@@ -98,9 +98,11 @@ def search(
         dtype = scorer.choose_dtype(types, ids(probes), required=settings.precision != "auto")
         extend: Extend = exhaustive(lambda rows: scorer.totals(ids(rows), dtype), len(words))
         if budgeted:
+            embeddings = lm.word_vectors(words).double().cpu().numpy()
             extend = Racing(
                 lambda rows, cells: scorer.values(ids(rows), cells, dtype),
-                principal_features(lm.word_vectors(words).double().cpu().numpy()),
+                lambda rows, cells: embeddings @ scorer.ascent(ids(rows), cells),
+                principal_features(embeddings),
                 scorer.cells,
                 width=settings.beam,
                 length=settings.length,

@@ -1,6 +1,7 @@
 """Extend a beam on a budget: many candidates get a few cells, and a few get many.
 
-A candidate's score is guessed from the cells that it has, and from candidates that share its parts.
+A candidate's score is guessed from the cells that it has, from candidates that share its parts, and
+from the gradient in the last word's embedding, as in HotFlip (Ebrahimi et al., ACL 2018).
 """
 
 import math
@@ -13,10 +14,14 @@ from gpd.search.beam import best, candidates
 
 # Sequences [candidate, position] and cell numbers → values [candidate, cell].
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# Sequences, and a cell for each → what each word would add as their last, to first order: [word].
+Promise = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
+SLOPE_COST = 2  # cells: a forward pass, and a backward one
 _PILOT = 3, 24  # the fewest and the most random candidates that are scored in full, each length
 _GROWTH = 2.5  # each tier has about this many times the cells of the last
-_RETRIED = 0.2  # the share of the words, the best so far, that is tried from the third length on
+_SLOPES = 0.15  # the share of the heats that goes to gradients
+_TRUST = 0.5  # the slope of a score on the guesses from its gradient, and from its prefix's score
 _ROUNDS = 3  # forecasts in each tier
 _FINAL_CELLS = 24  # the beam is scored on at least so many cells
 _FINAL_SHARE = 0.2  # or on as many as this share of a length's budget pays for
@@ -34,6 +39,7 @@ class Cells:
         """Each sample holds fully scored candidates of one length: [candidate, cell]."""
         centred = np.vstack([sample - sample.mean(0) for sample in samples])
         self.means = samples[-1].mean(0)
+        self.deviation = centred.sum(1).std()  # of a whole score
         spread = centred.std(0) + centred.std() / 10 + 1e-12
         prior = _PRIOR_CORRELATION * np.outer(spread, spread)
         np.fill_diagonal(prior, spread**2)
@@ -103,15 +109,15 @@ class Race:
         cells: Cells,
         tiers: np.ndarray,
     ) -> None:
-        """`prior` is what each word is expected to add to a score."""
+        """`prior` is what is expected of each candidate, up to a constant: [prefix, word]."""
         self.score = score
         self.beam = beam
         self.features = features
         self.prior = prior
         self.cells = cells
         self.tiers = tiers
-        self.shape = len(beam), len(prior)
-        self.depth = np.zeros(len(beam) * len(prior), dtype=np.int32)  # cells scored
+        self.shape = prior.shape
+        self.depth = np.zeros(prior.size, dtype=np.int32)  # cells scored
         self.spent = 0
         self._values: dict[int, np.ndarray] = {}  # in the cells' order
 
@@ -137,15 +143,15 @@ class Race:
         guessed from those of candidates with the same prefix, or a word that is alike.
         """
         by_prefix = np.zeros(self.shape[0])
-        by_word = self.prior
-        forecast = np.zeros(self.shape, dtype=np.float32)
+        by_word = np.zeros(self.shape[1])
+        forecast = self.prior.copy()
         before = 0
         for tier in self.tiers:
             picks, values = self._seen(tier)
             revision = self.cells.estimate(values) - self.cells.estimate(values[:, :before])
             prefix, word = np.divmod(picks, self.shape[1])
             if not before:
-                revision -= self.prior[word]
+                revision -= self.prior[prefix, word]
             of_prefix, of_word = effects(prefix, word, revision, self.shape[0], self.features)
             forecast[prefix, word] += revision - of_prefix[prefix] - of_word[word]
             by_prefix = by_prefix + of_prefix
@@ -172,8 +178,9 @@ class Race:
 
 
 def least_budget(words: int, cells: int, width: int, length: int) -> int:
-    """Cells to pay for the pilot, one cell of every word, and a full beam at each length."""
-    return length * (_PILOT[0] * cells + words + width * min(cells, _FINAL_CELLS))
+    """Cells to pay for the pilot, heats of a cell a word, and a full beam at each length."""
+    heats = max(words, SLOPE_COST)
+    return length * (_PILOT[0] * cells + heats + width * min(cells, _FINAL_CELLS))
 
 
 @dataclass
@@ -181,6 +188,7 @@ class Racing:
     """An `Extend` that scores at most `budget` cells, in equal parts for each length."""
 
     score: Score
+    promise: Promise
     features: np.ndarray  # [word, feature]: words that are alike tend to score alike
     cells: int
     width: int
@@ -194,6 +202,7 @@ class Racing:
         self._rng = np.random.default_rng(self.seed)
         self._samples: list[np.ndarray] = []
         self._worth = np.zeros(self.words)  # what each word added to the last length's scores
+        self._scores = np.zeros(1)  # of the beam
 
     def __call__(self, beam: np.ndarray) -> np.ndarray:
         allowance = self.budget // (self.length - beam.shape[1])
@@ -209,24 +218,36 @@ class Racing:
         if beam.shape[1]:  # a word's score by itself says nothing of its worth after others
             worth = race.forecast().mean(0)
             self._worth = worth - worth.mean()
-        return race.finishers()
+        scores = race.finishers()
+        self._scores = scores.flat[best(scores, beam, self.width, self.per_word)]
+        return scores
 
     def _start(self, beam: np.ndarray, allowance: int, final: int) -> Race:
-        """Learn which cells tell most, then try the words on the first of them."""
+        """Learn which cells tell most and which words promise most, then try those words."""
         count = len(beam) * self.words
         pilots = np.clip((allowance - self.words) // (10 * self.cells), *_PILOT)
         pilot = self._rng.choice(count, min(pilots, count), replace=False)
         values = self.score(candidates(beam, pilot, self.words), np.arange(self.cells))
-        share = _RETRIED if beam.shape[1] > 1 else 1
-        tried = np.argsort(-self._worth, kind="stable")[: math.ceil(share * self.words)]
-        first = min(2 if allowance - values.size >= 5 * len(tried) else 1, self.cells)
+        cells = Cells([*self._samples, values])
+        slopes = math.ceil(_SLOPES * (allowance - values.size) / SLOPE_COST)
+        worth = self._worth + _TRUST * cells.deviation * self._promised(beam, slopes)
+        prior = np.add.outer(_TRUST * self._scores, worth, dtype=np.float32)
+        first = min(2, self.cells)
         steps = math.ceil(math.log(final / first, _GROWTH))
         tiers = np.unique(np.geomspace(first, final, steps + 1).round().astype(int))
-        cells = Cells([*self._samples, values])
-        race = Race(self.score, beam, self.features, self._worth, cells, tiers)
+        race = Race(self.score, beam, self.features, prior, cells, tiers)
         race.record(pilot, values[:, cells.order])
+        race.spent += SLOPE_COST * slopes
+        tried = np.argsort(-worth, kind="stable")[: (allowance - race.spent) // len(tiers) // first]
         race.advance(self._rng.permutation(len(tried)) % len(beam) * self.words + tried, first)
         return race
+
+    def _promised(self, beam: np.ndarray, slopes: int) -> np.ndarray:
+        """From so many gradients at random candidates, in standard deviations: [word]."""
+        picks = self._rng.integers(len(beam) * self.words, size=slopes)
+        cells = np.resize(self._rng.permutation(self.cells), slopes)
+        promise = self.promise(candidates(beam, picks, self.words), cells)
+        return (promise - promise.mean()) / (promise.std() or 1)
 
     def _promote(self, race: Race, tier: int, allowance: int) -> None:
         """Take the most promising candidates up to a tier, as many as the allowance pays for."""

@@ -5,13 +5,17 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 import torch
+from torch.nn import functional as F
 
 from gpd.jsd import Cloze, Divergence, jsd
+from gpd.search.racing import SLOPE_COST
 from gpd.support import InputError
 from gpd.support.workers import Progress, Workers
+from gpd.training import batches
 
 RANK_AGREEMENT = 0.98  # the least rank correlation with 32-bit scores that a precision must keep
 _BATCHES_A_ROUND = 16  # the host waits for the device, and progress is saved, once a round
+_KEPT_FOR_GRADIENTS = 4  # times the memory, as a backward pass needs every layer's states
 
 
 class Scorer:
@@ -50,6 +54,26 @@ class Scorer:
         """Whole scores: [prompt]."""
         return self._run(prompts, np.arange(self.cells), dtype, summed=True)[:, 0]
 
+    def ascent(self, prompts: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """The way to move a last word's embedding that raises these cells, one for each prompt.
+
+        Each gradient counts alike, since a few are far larger than the rest. Its backward pass
+        costs about as much as one more sequence.
+        """
+        width = self.cloze.lm.model.get_input_embeddings().embedding_dim
+        direction, self._unplayed = np.split(self._unplayed, [width])
+        if not len(direction):
+            total = torch.zeros(width, device=self.workers.device)
+            size = max(1, self._batch_size(prompts) // _KEPT_FOR_GRADIENTS)
+            for part in batches(np.arange(len(cells))[self.workers.share(len(cells))], size):
+                tuples, lengths = np.divmod(cells[part], len(self.cloze.lengths))
+                slopes = self.cloze.slopes(prompts[part], tuples, lengths, self.divergence)
+                total += F.normalize(slopes).nan_to_num().sum(0)  # a root has no slope at zero
+            direction = self.workers.total(total).cpu().numpy()
+            self._journal.append(direction)
+        self._count(SLOPE_COST * len(cells))
+        return direction
+
     def choose_dtype(self, names: list[str], prompts: np.ndarray, required: bool) -> torch.dtype:
         """The first of these 16-bit types that ranks the prompts as 32-bit floats do."""
         exact = self.totals(prompts) if names else None
@@ -69,9 +93,7 @@ class Scorer:
         self, prompts: np.ndarray, cells: np.ndarray, dtype: torch.dtype, summed: bool
     ) -> np.ndarray:
         out = np.empty((len(prompts), 1 if summed else len(cells)))
-        batch = max(
-            1, self.cloze.lm.batch_tokens // (self.cloze.groups * self.cloze.width(prompts))
-        )
+        batch = self._batch_size(prompts)
         size = max(1, _BATCHES_A_ROUND * batch // len(cells)) * self.workers.size
         done = 0
         while done < len(prompts):
@@ -85,9 +107,17 @@ class Scorer:
                 self.progress.save_if_due(self._state)
             out[done : done + count] = part.reshape(count, -1)
             done += count
-            self.sequences += count * len(cells) * self.cloze.groups
-            self.advance(count * len(cells) * self.cloze.groups)
+            self._count(count * len(cells))
         return out / self.cloze.tuples
+
+    def _batch_size(self, prompts: np.ndarray) -> int:
+        """In cells."""
+        tokens = self.cloze.groups * self.cloze.width(prompts)
+        return max(1, self.cloze.lm.batch_tokens // tokens)
+
+    def _count(self, cells: int) -> None:
+        self.sequences += cells * self.cloze.groups
+        self.advance(cells * self.cloze.groups)
 
     @torch.no_grad()
     def _round(
@@ -96,7 +126,7 @@ class Scorer:
         values = torch.zeros(len(prompts) * len(cells), device=self.workers.device)
         mine = np.arange(len(values))[self.workers.share(len(values))]
         with torch.autocast(self.workers.device.type, dtype, enabled=dtype != torch.float32):
-            for part in np.array_split(mine, -(-len(mine) // batch)) if len(mine) else []:
+            for part in batches(mine, batch):
                 rows, columns = np.divmod(part, len(cells))
                 tuples, lengths = np.divmod(cells[columns], len(self.cloze.lengths))
                 values[part[0] : part[-1] + 1] = self.cloze.divergences(
