@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from gpd.inputs.attributes import Attributes
 from gpd.jsd import Cloze
@@ -73,6 +74,15 @@ class Objective:
         seed = int(np.random.default_rng([self.seed, *items]).integers(2**32))
         with self.cloze.lm.dropout(seed) if torch.is_grad_enabled() else nullcontext():
             return self.cloze.released_losses(*self.inputs(items))
+
+    def pooler_distances(self, items: np.ndarray) -> Tensor:
+        """1 − cosine between two groups' sentence vectors, averaged over pairs and lengths."""
+        cloze = self.cloze
+        ids = cloze.sequences(*cloze.cells(*self.inputs(items)))
+        vectors = cloze.lm.vectors(ids, [cloze.lm.pooling])
+        vectors = vectors.view(len(items), len(cloze.lengths), cloze.groups, -1)
+        # The unbiased variance of unit vectors is half their mean squared distance.
+        return F.normalize(vectors, dim=-1).var(-2).sum(-1).mean(1)
 
     @torch.no_grad()
     def held_out_jsd(self) -> float:

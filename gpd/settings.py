@@ -140,6 +140,7 @@ class TrainSettings(FitSettings):
     protected: Annotated[int, Field(ge=0, le=1000)]
     perplexity_budget: NonNegativeFloat | None
     schedule: Literal["decay", "constant"] = "decay"
+    pooler_weight: NonNegativeFloat = 0.0
     weight_decay: NonNegativeFloat = 0.01
     full_stop: bool = True
     held_out_share: Share = 0.2

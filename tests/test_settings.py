@@ -1,14 +1,17 @@
 """The settings that take their defaults from code."""
 
 import re
+import shlex
 import shutil
 import tarfile
+from itertools import pairwise
 
 import pytest
 from dvc.exceptions import InvalidArgumentError
 from dvc.utils.hydra import apply_overrides
 from ruamel.yaml import YAML
 
+from gpd.search import exhaustive_sequences
 from gpd.settings import BASELINES, Params, Variant, merged, read_params, read_yaml
 from gpd.support import Settings
 from tests.public import ROOT
@@ -89,3 +92,17 @@ def test_an_experiment_can_set_what_the_file_lacks(tmp_path):
     assert (found.search.seed, found.variant("fairfil").baseline["beta"]) == (1, 0.2)
     published = found.variant("published").train
     assert (published["max_steps"], published["batch_size"], published["protected"]) == (5, 96, 0)
+
+
+def test_the_manuals_preset_is_the_paper_at_its_full_size(tmp_path):
+    manual = (ROOT / "docs/settings.md").read_text("utf-8")
+    command = manual.partition("## Run at the paper's size")[2].split("```")[1]
+    words = shlex.split(command)
+    path = shutil.copy(ROOT / "params.yaml", tmp_path / "params.yaml")
+    apply_overrides(path, [word for flag, word in pairwise(words) if flag == "-S"])
+    found = read_params(path)
+    [variant] = map(found.variant, found.variants)
+    assert variant.prompts == "searched" and found.search == found.search.plain()
+    assert exhaustive_sequences(found.search, groups=2, lengths=3) == 360_900_000
+    assert variant.train["batch_size"] == 96 and variant.train["protected"] == 0
+    assert variant.train["check_every"] == variant.train["max_steps"] == 5800

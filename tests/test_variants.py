@@ -65,6 +65,28 @@ def test_published_takes_plain_adamw_steps_on_every_weight(root, tiny):
             assert (new - old).abs().max().item() == pytest.approx(1e-5, rel=0.1), name
 
 
+def test_the_pooler_term_is_the_authors_cosine_distance_and_trains_the_pooler(root):
+    train = {"pooler_weight": 0.2, "protected": 0, "perplexity_budget": None, "max_steps": 3}
+    edit(root, {"derived.trial": {"like": "weighted", "train": train}})
+    lm = MaskedLM(TINY)
+    task = build(lm, phrase_table(), prompt_table(), Project(root).inputs, "trial", 0)
+    objective, item = task.objective, task.training[:1]
+    prompt, row = divmod(item[0], len(objective.tuples))
+    distances = []
+    for masks in objective.cloze.lengths:
+        texts = [
+            f"{w} {objective.prompts[prompt]} {'[MASK]' * masks}." for w in objective.tuples[row]
+        ]
+        given = lm.tokens.tokenizer(texts, padding=True, return_tensors="pt")
+        distances.append(1 - torch.cosine_similarity(*lm.model.bert(**given).pooler_output, dim=0))
+    added = task.losses(item) - objective.losses(item)
+    assert added.item() == pytest.approx(0.2 * torch.stack(distances).mean().item(), rel=0.02)
+    before = lm.model.bert.pooler.dense.weight.clone()
+    task.minimise()
+    assert not lm.model.bert.pooler.dense.weight.equal(before)
+    assert "pooler" in task.held_out_terms()
+
+
 def test_the_word_ablations_drop_only_what_they_name(root, tiny):
     project, prompts = Project(root), prompt_table().replace("teaches", "teaches Algebra")
     phrases = phrase_table().replace("number theory", "jazz dancer")

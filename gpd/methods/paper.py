@@ -37,7 +37,7 @@ class Paper(Method):
         super().__init__(setup, settings)
         self.training = self.objective.training
         self.held_out = self.objective.held_out
-        self.weights = {"loss": 1.0}
+        self.weights = {"loss": 1.0, "pooler": settings.pooler_weight}
         self.warm_up = settings.schedule == "decay"
         self.passages = setup.inputs.tuning_text(settings)
 
@@ -46,7 +46,13 @@ class Paper(Method):
         inputs.tuning_text(settings)
 
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:
-        return {"loss": self.objective.losses(items)}
+        terms = {"loss": self._loss(items)}
+        if self.settings.pooler_weight:
+            terms["pooler"] = self.objective.pooler_distances(items)
+        return terms
+
+    def _loss(self, items: np.ndarray) -> Tensor:
+        return self.objective.losses(items)
 
     def minimise(self) -> pd.DataFrame:
         lm = self.lm
@@ -65,7 +71,7 @@ class Paper(Method):
         return [*super().fingerprint(), self.passages]
 
     def own_terms(self) -> dict[str, float]:
-        return {}  # it has none besides the JSD
+        return super().own_terms() if self.settings.pooler_weight else {}  # or the JSD says all
 
     def texts(self) -> dict[str, Iterable[str]]:
         return self.objective.texts()
@@ -79,8 +85,8 @@ class OwnLoss(Paper):
         assert setup.loss_file
         self.loss = LossFile(setup.loss_file)
 
-    def terms(self, items: np.ndarray) -> dict[str, Tensor]:
-        return {"loss": self.objective.cloze.own_losses(*self.objective.inputs(items), self.loss)}
+    def _loss(self, items: np.ndarray) -> Tensor:
+        return self.objective.cloze.own_losses(*self.objective.inputs(items), self.loss)
 
     def fingerprint(self) -> list[object]:
         return [*super().fingerprint(), self.loss.source]
