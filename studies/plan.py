@@ -18,6 +18,7 @@ _IMPLIED = [
     ("search", "score", "jsd"),
     ("train", "loss", "paper"),
     ("train", "schedule", "decay"),
+    ("train", "pooler_weight", 0),
     ("recipe", "seat_words", "kept"),
     ("evaluate", "only_relevant", False),
     ("glue", "precision", "float32"),
@@ -90,6 +91,7 @@ def _stage_jobs(raw: Any, records: Path, where: str, earlier: dict[str, Job]) ->
     stage = raw.pop("stage", None)
     suffix = f"-{raw.pop('prompts')}" if "prompts" in raw else ""
     published = raw.pop("published_prompts", None)
+    watch = raw.pop("watch", None)
     if stage not in ("prompts", "evaluate", "glue"):
         raise InputError(f"{where}stage must be prompts, evaluate or glue, not {stage}")
     if published is not None and published not in pins():
@@ -110,6 +112,8 @@ def _stage_jobs(raw: Any, records: Path, where: str, earlier: dict[str, Job]) ->
             settings["prompts"] = search.settings
             if published:
                 settings["published_prompts"] = published
+            if watch:
+                settings["watch"] = watch
         yield Job(stage, run, params, raw, settings, records / stage / name, None, task, search)
 
 

@@ -9,13 +9,18 @@ from ruamel.yaml import YAML
 from gpd.inputs.attributes import read_attributes
 from gpd.inputs.links import read_pages
 from gpd.inputs.lists import read_list
+from gpd.methods import train
+from gpd.models.masked import MaskedLM
+from gpd.pipeline.project import Project
 from gpd.support import InputError
 from gpd.support.files import read_json, read_table, write_json
 from studies.frames import read_figures, read_jobs
 from studies.paper import stages
+from studies.paper.evaluation import watching
 from studies.plan import read_plan
 from studies.records import Record
 from studies.runner import waiting
+from tests.conftest import TINY, phrase_table, prompt_table
 from tests.projects import edit, make_project
 from tests.public import MIRROR, public
 
@@ -96,6 +101,18 @@ def test_published_prompts_are_cut_to_the_searchs_length(tmp_path):
     stages.write_prompts(tmp_path / "theirs.txt", 2, tmp_path / "prompts.tsv")
     found = read_table(tmp_path / "prompts.tsv")
     assert found.to_numpy().tolist() == [["null", 1, 0], ["works in", 2, 0]]
+
+
+def test_a_watched_run_is_measured_after_the_named_steps_and_trains_as_before(root):
+    inputs = Project(root).inputs
+    lists = phrase_table(), prompt_table(), inputs, "unprotected", 0
+    inputs.params.train.max_steps = 3
+    lm = MaskedLM(TINY)
+    with watching(lm, inputs, [1, 2]) as course:
+        watched = train(lm, *lists)
+    assert [row["step"] for row in course] == [1, 2]
+    assert all(course[0][name] != course[1][name] for name in ("seat_avg", "perplexity"))
+    assert watched.about["digest"] == train(MaskedLM(TINY), *lists).about["digest"]
 
 
 def test_the_public_lists_start_with_the_authors_search_pairs(tmp_path):

@@ -1,9 +1,13 @@
 """The replication's `evaluate` stage. It runs in one process, to afford many seeds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from typing import Any
 
 import pandas as pd
 import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from gpd.inputs.reader import Inputs
 from gpd.jsd import by_outcome
@@ -35,7 +39,10 @@ def train_and_measure(job: Job, project: Project, inputs: Inputs) -> None:
         compared = run.variant in ("weighted", "unweighted")
         lists = phrases, prompts, inputs, run.seed
         before = divergence_by_weight(lm, *lists) if compared else None
-        training = train(lm, phrases, prompts, inputs, run.variant, run.seed, workers)
+        with watching(lm, inputs, job.settings.get("watch", [])) as course:
+            training = train(lm, phrases, prompts, inputs, run.variant, run.seed, workers)
+        if course:
+            tables["course"] = pd.DataFrame(course)
         tables["curve"] = training.curve
         if compared:
             both = {"before": before, "after": divergence_by_weight(lm, *lists)}
@@ -56,6 +63,23 @@ def train_and_measure(job: Job, project: Project, inputs: Inputs) -> None:
             write_table(scratch / f"{name}.tsv", table)
         write_json(scratch / "about.json", about)
         write_json(scratch / "settings.json", job.settings)
+
+
+@contextmanager
+def watching(lm: MaskedLM, inputs: Inputs, steps: list[int]) -> Iterator[list[dict[str, float]]]:
+    """Yields a list, which gains SEAT and perplexity after each of these steps of training."""
+    quick = inputs.params.model_copy(deep=True)
+    quick.evaluate.measures = ["seat", "perplexity"]
+    suite = Suite(Inputs(quick, inputs.root))
+    counter = count(1)
+    course = []
+
+    def measure(*_: object) -> None:
+        if (step := next(counter)) in steps:
+            course.append({"step": step} | summary(results(suite.run(lm))))
+
+    with register_optimizer_step_post_hook(measure):
+        yield course
 
 
 @torch.no_grad()

@@ -14,7 +14,7 @@ settings:
 # `prompts` part of the same name, so its own `search` settings reach Auto-Debias alone.
 parts:
   - {stage: prompts, models: [distilbert]}
-  - {stage: prompts, models: [bert, albert], search: {budget: 20000, words: 1000, beam: 30, tuples: 4}}
+  - {stage: prompts, models: [bert, albert], search: &small {budget: 20000, words: 1000, beam: 30, tuples: 4}}
   - stage: prompts
     prompts: plain
     models: [distilbert]
@@ -53,17 +53,44 @@ parts:
   - {stage: evaluate, models: [distilbert], variants: [unprotected]}
   - {stage: evaluate, prompts: plain, models: [distilbert], variants: [plain-beam], derived: {plain-beam: {prompts: searched}}}
 
-  # More seeds for the verdicts, under the quick measures. They run in this order for as long as
-  # there is time, and no result decides where that ends.
+  # The paper as written, on the authors' own prompts. It keeps its last weights, as they do.
+  - &published
+    <<: *table
+    models: [distilbert]
+    variants: [published]
+    seeds: [0]
+    published_prompts: authors/prompts-distilbert.txt
+    derived: {published: {prompts: searched}}
+    train: {max_steps: 200, check_every: 200}
+    watch: [10, 25, 50, 100]
+  - {<<: *published, models: [bert], published_prompts: authors/prompts-bert.txt}
+  - {<<: *published, models: [albert], published_prompts: authors/prompts-albert.txt}
+
+  # More seeds for the verdicts, under the quick measures. Their numbers were fixed before they ran.
   - &more
     stage: evaluate
     models: [distilbert]
     variants: [weighted, unweighted]
     seeds: [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
     evaluate: {measures: [seat, perplexity]}
-  - {<<: *more, variants: [random-prompts, single-tokens], seeds: [3, 4, 5, 6, 7, 8, 9]}
-  - {<<: *more, models: [distilbert, albert, bert], variants: [fairfil], seeds: [1, 2], search: *plain, train: {held_out_items: 96}}
-  - {<<: *more, models: [bert], seeds: [3, 4, 5, 6, 7, 8, 9]}
+  - {<<: *more, variants: [random-prompts], seeds: [3, 4, 5, 6, 7, 8, 9]}
+  - {<<: *more, variants: [single-tokens], seeds: [3, 4, 5, 6, 7, 8, 9, 10, 11, 12]}
+  - {<<: *more, models: [albert], variants: [weighted], seeds: [3, 4, 5, 6, 7]}
+  - <<: *more
+    models: [bert]
+    variants: [weighted]
+    seeds: [3, 4, 5, 6, 7]
+    evaluate: {measures: [seat, perplexity, wikitext]}
+  - &rival
+    <<: *more
+    models: [distilbert, albert, bert]
+    variants: [fairfil]
+    seeds: [1, 2]
+    search: *plain
+    train: {held_out_items: 96}
+  # Here Auto-Debias has a search of the size of our own on that model.
+  - {<<: *rival, models: [distilbert], variants: [auto-debias], search: {}}
+  - {<<: *rival, models: [albert], variants: [auto-debias], search: *small}
 
   # Table 2. Remove `precision` on a processor without bfloat16, where it is slower than float32.
   - stage: glue
