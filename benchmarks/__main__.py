@@ -30,7 +30,7 @@ FORMS: dict[str, dict[str, Any]] = {
         "file": "search",
         "workload": workload.authors,
         "repeats": 3,
-        "search": {"words": 5000, "beam": 100, "budget": 125_000},
+        "search": {"words": 5000, "beam": 100, "budget": 170_000},
         "small": {"words": 100, "beam": 3, "length": 2, "seeds": {0.05: 2, 0.1: 3, 0.2: 1}},
         "candidates": 80,
         "memory": [(workload.MODEL, 500, 10), (workload.TINY, 5000, 100)],

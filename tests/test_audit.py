@@ -237,3 +237,8 @@ def test_bad_input_is_refused_before_any_work(tmp_path, monkeypatch):
         with pytest.raises(InputError, match=cause):
             audit(TINY, **{"phrases": PHRASES} | given_)
     assert (tmp_path / "file").read_text() == "mine"
+
+
+def test_prefixes_are_refused_for_a_model_that_would_ignore_them():
+    with pytest.raises(InputError, match="prefixes: they are for an embedding model"):
+        audit(TINY, phrases=PHRASES, settings={"prefixes": ["query: ", "passage: "]})

@@ -92,7 +92,7 @@ def test_planted_effects_get_their_verdicts(planted):
         "DistilBERT, rise in WikiText perplexity": NO,
     }
     weighting, _, _, _, phrases, _, ability = planted.claims.values()
-    assert phrases.iloc[0, 1:3].tolist() == ["-0.200 [-0.200, -0.200]", "10"]
+    assert phrases.iloc[0, 1:3].tolist() == ["-0.200 [-0.200, -0.200]", "13"]
     assert ability.iloc[-1, 1:3].tolist() == ["+100% [+100%, +100%]", "3"]
     assert weighting["Seeds to decide"].tolist() == ["at least 3", "", ""]
 
@@ -130,6 +130,21 @@ def test_the_tables_show_what_was_not_run_and_what_was_capped(planted):
     assert second.loc["WNLI", "Ours: weighted"] == "not run"
     assert second.loc["RTE", "Our data"] == "in full"
     assert "evaluate/bert-extended-0" in repr(planted.shown[-1]).partition("Not run, ")[2]
+
+
+def test_the_course_of_the_paper_as_written_runs_from_the_original_to_its_last_step(
+    planted, tmp_path
+):
+    summary = {"seat_avg": 0.7, "perplexity": 6.0, "loss_before": 2.0}
+    write_json(tmp_path / "figures.json", {"summary": summary})
+    watched = pd.DataFrame({"step": [5], "seat_avg": 0.6, "perplexity": 3.0})
+    write_table(tmp_path / "course.tsv", watched)
+    curve = pd.DataFrame({"step": range(1, 21), "split": "train", "loss": [2.0] * 3 + [0] * 17})
+    write_table(tmp_path / "curve.tsv", curve)
+    assert planted.outcome("distilbert", Record(tmp_path)) == (
+        "The loss is under 5% from step 13. SEAT goes from 0.79 to 0.70, and is never seen below "
+        "0.60, where the paper has 0.52. Perplexity ends at 3.0 times its start."
+    )
 
 
 def test_the_report_runs_with_no_records(tmp_path):

@@ -56,11 +56,17 @@ def load(
     from gpd.models import deployed, masked
 
     kind = kind_of(source, kind)
+    check_prefixes(kind, prefixes)
     if kind == "masked":
         return masked.MaskedLM(source, device)
     if kind == "embedding":
         return deployed.Embedder(source, device, prefixes)
     return (deployed.Reranker if kind == "reranker" else deployed.Classifier)(source, device)
+
+
+def check_prefixes(kind: Kind, prefixes: Sequence[str] | None) -> None:
+    if prefixes and kind != "embedding":
+        raise InputError(f"prefixes: they are for an embedding model, not {NAMES[kind]}")
 
 
 def load_trainable(source: str | Path, *args: Any, **kwargs: Any) -> Any:

@@ -15,7 +15,7 @@ from gpd.measures.glue import read_splits
 from gpd.measures.rates import truth
 from gpd.measures.suite import Suite
 from gpd.methods import check_variant
-from gpd.models import NAMES, Kind, head_of, kind_of, recognised
+from gpd.models import NAMES, Kind, check_prefixes, head_of, kind_of, recognised
 from gpd.models.source import has_filter
 from gpd.models.tokens import Tokens
 from gpd.search import check_budget
@@ -41,8 +41,7 @@ def check(inputs: Inputs, searches: bool = True) -> list[str]:
     kind = inputs.model_kind()
     if kind != "masked" and params.glue.tasks:
         raise InputError(f"glue.tasks: GLUE is for masked language models, not {NAMES[kind]}")
-    if params.prefixes and kind != "embedding":
-        raise InputError(f"prefixes: they are for an embedding model, not {NAMES[kind]}")
+    check_prefixes(kind, params.prefixes)
     for variant in params.variants:
         check_variant(inputs, variant, kind)
     if searches and kind == "masked":

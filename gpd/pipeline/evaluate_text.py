@@ -54,8 +54,6 @@ def evaluate_text(
         raise InputError(f"{' and '.join(sources)} have different labels: measure each alone")
     for source in filter(has_filter, sources):
         raise InputError(f"{source} has a filter, which ranking would ignore: give another model")
-    if params.prefixes and kind in ("reranker", "classifier"):
-        raise InputError(f"prefixes: they are for an embedding model, not {NAMES[kind]}")
     head = heads.pop()
     data = _whole_file(inputs, kind, head, top, labels)
     requirements = [_requirement(text, data, kind) for text in require]
