@@ -56,7 +56,7 @@ phrases:
 
 search:
   method: budgeted    # or exhaustive, which ignores the budget
-  budget: 16000       # sequences run through the model (130000 or more at the paper's size)
+  budget: 16000       # sequences run through the model (170000 at the paper's size)
   words: 500          # size of the vocabulary (paper: 5000)
   language: en        # of the project; its most frequent words fill the vocabulary
   vocabulary: data/lexicon/vocabulary.txt  # your own words, which come first
