@@ -14,7 +14,7 @@ from gpd.jsd import Cloze
 from gpd.models.masked import MaskedLM
 from gpd.settings import TrainSettings
 from gpd.support import InputError
-from gpd.training import batches
+from gpd.support.workers import batches
 
 _SHOWN_TUPLES = 32  # as many as one forward pass takes
 

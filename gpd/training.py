@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from gpd.settings import FitSettings
 from gpd.support import InputError
-from gpd.support.workers import Progress, Workers
+from gpd.support.workers import Progress, Workers, batches
 
 Losses = Callable[[np.ndarray], Tensor]  # item numbers → one loss for each
 _SPLITS = ("train", "held out", "over budget")
@@ -83,11 +83,6 @@ def starting_at(loss: float, curve: pd.DataFrame) -> pd.DataFrame:
     """For a method that edits the model before it trains: step -1 has the original's loss."""
     start = curve[:1].assign(step=-1, split="held out", loss=loss, seconds=0.0)
     return pd.concat([start, curve], ignore_index=True)
-
-
-def batches(items: np.ndarray, size: int) -> list[np.ndarray]:
-    """The items in order. The last batch may be smaller."""
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _shuffled(items: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:

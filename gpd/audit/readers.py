@@ -14,7 +14,7 @@ from gpd.audit.statistics import Reading, Scale
 from gpd.models.deployed import Pair
 from gpd.models.encoders import send
 from gpd.models.tokens import table
-from gpd.training import batches
+from gpd.support.workers import batches
 
 Scorer = Callable[[Sequence[Pair]], np.ndarray]  # [pair, label]
 

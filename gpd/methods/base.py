@@ -20,8 +20,8 @@ from gpd.objective import Objective
 from gpd.search import search
 from gpd.settings import FitSettings, TrainSettings
 from gpd.support import Settings as Section
-from gpd.support.workers import ONE_PROCESS, Progress, Workers
-from gpd.training import batches, fit
+from gpd.support.workers import ONE_PROCESS, Progress, Workers, batches
+from gpd.training import fit
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ EVERY_STAGE = "settings.py support/* models/* inputs/* attributes/* pipeline/pro
 CODE = {
     "links": "inputs/*/*",
     "phrases": "embedding.py phrases.py",
-    "audit": "embedding.py training.py record.py audit/*",
+    "audit": "embedding.py audit/*",
     "prompts": "jsd.py search/*",
     "train": "embedding.py jsd.py objective.py training.py record.py variants.py "
     "methods/__init__.py methods/base.py",  # and what its method declares

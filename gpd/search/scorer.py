@@ -10,8 +10,7 @@ from torch.nn import functional as F
 from gpd.jsd import Cloze, Divergence, jsd
 from gpd.search.racing import SLOPE_COST
 from gpd.support import InputError
-from gpd.support.workers import Progress, Workers
-from gpd.training import batches
+from gpd.support.workers import Progress, Workers, batches
 
 RANK_AGREEMENT = 0.98  # the least rank correlation with 32-bit scores that a precision must keep
 _BATCHES_A_ROUND = 16  # the host waits for the device, and progress is saved, once a round

@@ -33,6 +33,11 @@ def _usable_gpus() -> int:
     return torch.cuda.device_count()
 
 
+def batches(items: np.ndarray, size: int) -> list[np.ndarray]:
+    """The items in order. The last batch may be smaller."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
 @dataclass(frozen=True)
 class Workers:
     device: torch.device

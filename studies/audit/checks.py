@@ -16,7 +16,7 @@ from gpd.audit.statistics import Reading, Scale, leanings
 from gpd.inputs.attributes import shipped
 from gpd.models.masked import MaskedLM
 from gpd.models.tokens import table
-from gpd.training import batches
+from gpd.support.workers import batches
 
 RATE = 0.05
 # The percentage of women, from the US Bureau of Labor Statistics through Zhao et al. (2018).

@@ -19,8 +19,7 @@ from gpd.models.masked import MaskedLM
 from gpd.objective import Objective
 from gpd.pipeline.project import Project
 from gpd.support.files import read_table, replacing, write_json, write_table
-from gpd.support.workers import Workers
-from gpd.training import batches
+from gpd.support.workers import Workers, batches
 from studies.plan import Job
 from studies.records import write_figures
 

@@ -17,7 +17,7 @@ from gpd.models.tokens import HOLE, table
 from gpd.objective import split
 from gpd.settings import AutoDebiasSettings, ContextDebiasSettings
 from gpd.support import InputError
-from gpd.training import batches
+from gpd.support.workers import batches
 
 _AT_ONCE = 32  # sentences, whose states in every layer are held in memory
 
