@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 
 import nbformat
 import numpy as np
@@ -44,19 +45,26 @@ def test_the_first_screen_has_the_commands():
 def test_the_readmes_table_is_the_summarys(report):
     """It has each variant that was run, and the interval of its change in SEAT."""
     lines = [line.strip("| ").split(" | ") for line in EXPECT.splitlines() if line[:1] == "|"]
-    header, _, *rows = lines
-    variants = ["original", *report.headlined]
-    columns = [*variants, *report.headlined, *variants]
-    assert all(variant in cell for variant, cell in zip(columns, header[2:], strict=True))
-    assert [row[0] for row in rows] == ["BERT", "ALBERT", "DistilBERT"]
-    for name, published, *cells in rows:
-        model = name.lower()
-        assert published == f"{report.their_seat.avg[model, report.GPD]:.2f}"
-        assert cells == [
-            *(mean(f"{model}-{variant}", "seat_avg", ".2f") for variant in variants),
-            *(report.falls.loc[(name, variant), "Change [95%]"] for variant in report.headlined),
-            *(mean(f"{model}-{variant}", "wikitext_perplexity", ",.1f") for variant in variants),
-        ]
+    _, _, *rows = lines
+    runs = product(["BERT", "ALBERT", "DistilBERT"], ["original", *report.headlined])
+    expected = []
+    for name, variant in runs:
+        run = f"{name.lower()}-{variant}"
+        trained = variant != "original"
+        theirs = report.their_seat.avg[name.lower(), report.GPD if trained else variant]
+        if seeds := len(by_seed(run, "seat_avg")):
+            expected.append(
+                [
+                    name,
+                    f"`{variant}`" if trained else variant,
+                    str(seeds) if trained else "–",
+                    f"{theirs:.2f}" if variant != "extended" else "–",
+                    mean(run, "seat_avg", ".2f"),
+                    report.falls.loc[(name, variant), "Change [95%]"] if trained else "–",
+                    mean(run, "wikitext_perplexity", ",.1f"),
+                ]
+            )
+    assert rows == expected
 
 
 def test_the_first_screens_figure_was_drawn_from_the_summary():

@@ -66,14 +66,13 @@ parts:
   - {<<: *published, models: [bert], published_prompts: authors/prompts-bert.txt}
   - {<<: *published, models: [albert], published_prompts: authors/prompts-albert.txt}
 
-  # More seeds for the verdicts, under the quick measures. Their numbers were fixed before they ran.
+  # More seeds for the verdicts, under the quick measures. The report says how many were chosen.
   - &more
     stage: evaluate
     models: [distilbert]
-    variants: [weighted, unweighted]
+    variants: [weighted, unweighted, random-prompts]
     seeds: [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
     evaluate: {measures: [seat, perplexity]}
-  - {<<: *more, variants: [random-prompts], seeds: [3, 4, 5, 6, 7, 8, 9]}
   - {<<: *more, variants: [single-tokens], seeds: [3, 4, 5, 6, 7, 8, 9, 10, 11, 12]}
   - {<<: *more, models: [albert], variants: [weighted], seeds: [3, 4, 5, 6, 7]}
   - <<: *more
