@@ -143,7 +143,7 @@ def test_the_course_of_the_paper_as_written_runs_from_the_original_to_its_last_s
     write_table(tmp_path / "curve.tsv", curve)
     assert planted.outcome("distilbert", Record(tmp_path)) == (
         "The loss is under 5% from step 13. SEAT goes from 0.79 to 0.70, and is never seen below "
-        "0.60, where the paper has 0.52. Perplexity ends at 3.0 times its start."
+        "0.60, where the paper has 0.52. Perplexity ends at 3.0 times its start"
     )
 
 
