@@ -69,13 +69,13 @@ def watching(lm: MaskedLM, inputs: Inputs, steps: list[int]) -> Iterator[list[di
     """Yields a list, which gains SEAT and perplexity after each of these steps of training."""
     quick = inputs.params.model_copy(deep=True)
     quick.evaluate.measures = ["seat", "perplexity"]
-    suite = Suite(Inputs(quick, inputs.root))
     counter = count(1)
     course = []
 
     def measure(*_: object) -> None:
         if (step := next(counter)) in steps:
-            course.append({"step": step} | summary(results(suite.run(lm))))
+            evaluation = Suite(Inputs(quick, inputs.root)).run(lm)
+            course.append({"step": step} | summary(results(evaluation)))
 
     with register_optimizer_step_post_hook(measure):
         yield course
