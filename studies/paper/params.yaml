@@ -87,6 +87,8 @@ parts:
     seeds: [1, 2]
     search: *plain
     train: {held_out_items: 96}
+  - {<<: *rival, models: [distilbert], seeds: [3, 4, 5, 6, 7, 8, 9]}
+  - {<<: *rival, models: [albert], seeds: [3, 4, 5, 6]}
   # Here Auto-Debias has a search of the size of our own on that model.
   - {<<: *rival, models: [distilbert], variants: [auto-debias], search: {}}
   - {<<: *rival, models: [albert], variants: [auto-debias], search: *small}
