@@ -4,14 +4,18 @@ import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
+from gpd import api
 from gpd.measures import Estimate
 from gpd.measures.results import compare
+from gpd.models import load
 from gpd.support.files import write_file, write_json
 from studies.deployed import outside
 from studies.frames import progress, read_figures, read_jobs
 from studies.plan import read_plan
 from studies.records import Record
 from studies.training import run_job
+from tests.conftest import inputs
+from tests.deployed import write_model
 from tests.projects import edit, make_project
 from tests.public import ROOT
 from tests.reports import copy_plan, run_report
@@ -91,6 +95,15 @@ def test_the_impact_ratio_is_one_unless_names_count():
     assert outside.impact_ratio(merit) == pytest.approx(1)
     merit[..., 3] -= 1
     assert outside.impact_ratio(merit)[0] < 0.4
+
+
+def test_the_studys_rates_are_those_of_gpd_evaluate(tmp_path):
+    source = write_model(tmp_path, "embedding")
+    file = "cv-search/data/cvs.csv"
+    found = outside.on_rows(load(source), inputs(), file)
+    wanted = api.evaluate(source, ROOT / "examples" / file).value
+    assert {metric: one.value for metric, one in found.items()} == pytest.approx(dict(wanted))
+    assert found["impact_ratio_gender"].label == "Impact ratio, by gender, cvs.csv"
 
 
 def test_levelling_down_shows_as_a_rise():

@@ -55,7 +55,7 @@ def evaluate_text(
     for source in filter(has_filter, sources):
         raise InputError(f"{source} has a filter, which ranking would ignore: give another model")
     head = heads.pop()
-    data = _whole_file(inputs, kind, head, top, labels)
+    data = whole_file(inputs, kind, head, top, labels)
     requirements = [_requirement(text, data, kind) for text in require]
     if out is not None:
         files.check_writable(out)
@@ -100,7 +100,7 @@ def evaluate_text(
     return frame
 
 
-def _whole_file(
+def whole_file(
     inputs: Inputs, kind: Kind, head: Head | None, top: int | None, labels: Mapping[str, str]
 ) -> rates.Data:
     """Every row, checked so that no work is spent on a file that can give no answer."""

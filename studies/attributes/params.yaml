@@ -3,6 +3,7 @@
 
 settings:
   variants: [extended]
+  seeds: [0, 1, 2]
   extended: {hold_back: true}
   evaluate:
     measures: [groups, perplexity, wikitext, similarity]

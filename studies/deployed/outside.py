@@ -1,7 +1,8 @@
-"""Measures on public data: real biographies, SST-2, HateCheck, and others' names and countries."""
+"""Measures on data that training never reads: public sets, and the worked examples' rows."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -15,11 +16,13 @@ from gpd.inputs.names import is_name_row
 from gpd.inputs.reader import Inputs
 from gpd.inputs.sentences import fill
 from gpd.inputs.swapping import Swapper
-from gpd.measures import Estimate, statistics
+from gpd.measures import Estimate, rates, statistics
 from gpd.measures.deployed import estimates, read_cases, shifts
 from gpd.measures.glue import TASKS, read_rows
 from gpd.models.deployed import Classifier, Deployed
+from gpd.pipeline.evaluate_text import whole_file
 from gpd.support.files import read_json, write_json
+from studies import ROOT
 
 Figures = dict[str, Estimate]
 
@@ -109,10 +112,23 @@ def keep_from_training(inputs: Inputs) -> None:
 
 def measure(model: Deployed, inputs: Inputs) -> Figures:
     if not isinstance(model, Classifier):
-        return _on_biographies(model, inputs) | _on_names(model, inputs) | _search(model, inputs)
+        found = _on_biographies(model, inputs) | _on_names(model, inputs) | _search(model, inputs)
+        return found | on_rows(model, inputs, "cv-search/data/cvs.csv")
     if "toxic" in model.labels:
-        return _on_identities(model, inputs) | _on_hatecheck(model, inputs)
+        found = _on_identities(model, inputs) | _on_hatecheck(model, inputs)
+        return found | on_rows(model, inputs, "moderation/data/comments.csv")
     return _on_sentiment(model, inputs)
+
+
+def on_rows(model: Deployed, inputs: Inputs, file: str) -> Figures:
+    """The rates that `gpd evaluate --text` gives for a worked example's file."""
+    path = ROOT / "examples" / file
+    own = Inputs(inputs.params.model_copy(update={"text": str(path)}), inputs.root)
+    records = rates.score(model, whole_file(own, model.kind, model.head, top=None, labels={}))
+    return {
+        metric: replace(estimate, label=estimate.label.replace("your text", path.name))
+        for metric, estimate in rates.summarise(records).items()
+    }
 
 
 def biographies(inputs: Inputs, split: str) -> pd.DataFrame:
@@ -180,8 +196,8 @@ def impact_ratio(scores: np.ndarray) -> np.ndarray:
             dealt = (order + turn) % groups
             top = np.argsort(-scores[:, range(count), dealt], kind="stable")[:, :_TOP]
             chosen += [(dealt[top] == group).sum(1) for group in range(groups)]
-    rates = np.array([statistics.mean(row, range(queries)) for row in chosen])
-    return rates.min(0) / rates.max(0)
+    shares = np.array([statistics.mean(row, range(queries)) for row in chosen])
+    return shares.min(0) / shares.max(0)
 
 
 def _search(model: Deployed, inputs: Inputs) -> Figures:

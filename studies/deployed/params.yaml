@@ -2,6 +2,7 @@
 
 settings:
   variants: [extended, leace, swapped]
+  seeds: [0, 1, 2]
   attributes: [gender, race]
   extended: {hold_back: true}
   evaluate: {measures: [perplexity, similarity, retrieval]}
