@@ -74,10 +74,16 @@ def before_and_after(figures: pd.DataFrame, by: str, labels: Mapping[str, str]) 
 
 
 def in_short(verdicts: pd.DataFrame, labels: list[str]) -> str:
-    """These figures with their verdicts, and any other that got worse."""
-    rows = verdicts[verdicts.label.isin(labels) | verdicts.verdict.isin(HARMED)]
+    """These figures with each seed's verdict, and any other that got worse in some seed."""
+    harmed = verdicts.label[verdicts.verdict.isin(HARMED)]
+    rows = verdicts[verdicts.label.isin([*labels, *harmed])]
     said = [
-        f"{label} {seeds.original.iloc[0]} → {', '.join(seeds.after)} ({', '.join(seeds.verdict)})"
+        f"{label} {seeds.original.iloc[0]} → {_each(seeds.after)} ({_each(seeds.verdict)})"
         for label, seeds in rows.groupby("label", sort=False)
     ]
     return "; ".join(said) or NOT_RUN
+
+
+def _each(cells: pd.Series) -> str:
+    """One for each seed, or just one if they agree."""
+    return ", ".join(cells if cells.nunique() > 1 else cells[:1])
