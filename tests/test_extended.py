@@ -1,5 +1,4 @@
 import shutil
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -15,8 +14,8 @@ from gpd.measures.results import compare, results, summary
 from gpd.measures.suite import Suite
 from gpd.methods import build, train
 from gpd.methods.extended.merging import merge
-from gpd.methods.extended.method import Extended, _classifier_targets
-from gpd.methods.extended.text import Example, fill, read_material
+from gpd.methods.extended.method import Extended
+from gpd.methods.extended.text import fill, read_material
 from gpd.models import load
 from gpd.models.masked import MaskedLM
 from gpd.report.card import verdicts
@@ -160,30 +159,11 @@ def test_a_classifier_merges_at_the_word_nearest_to_no_mention(tmp_path):
 
 def test_a_classifiers_target_is_the_text_with_no_group(tmp_path):
     task = extended(load(write_model(tmp_path, "classifier")), attributes="religion")
-    item = next(
-        i for i, example in enumerate(task.examples) if example.groups and not example.abusive
-    )
+    item = next(i for i, example in enumerate(task.examples) if example.groups)
     example = task.examples[item]
     assert not task.text.swappers[0].first(example.neutral) and example.neutral not in example.texts
     wanted = task.lm.outputs([("", example.neutral)] * 2).detach()
     torch.testing.assert_close(task.original.shared[item, :, 0], wanted, atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize("toxic", [0, 1])
-def test_abuse_keeps_the_severest_answer_whichever_label_is_toxic(toxic):
-    scores = {"a gay cook": 1, "a straight cook": -5, "a cook": -4}
-    scores |= {"vile gay cook": 4, "vile straight cook": -1, "vile cook": 0}
-
-    def outputs(pairs):
-        logits = torch.tensor([[-scores[text], scores[text]] for _, text in pairs]).float()
-        return logits if toxic else logits.flip(1)
-
-    examples = [
-        Example([f"{w} straight cook", f"{w} gay cook"], [], f"{w} cook", abusive=w == "vile")
-        for w in ["a", "vile"]
-    ]
-    lm = SimpleNamespace(kind="classifier", device="cpu", outputs=outputs)
-    assert _classifier_targets(lm, examples).shared[:, :, 0, toxic].tolist() == [[-4, -4], [4, 4]]
 
 
 def test_a_struck_word_is_not_merged_and_is_in_no_sentence(monkeypatch):

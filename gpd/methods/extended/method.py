@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from tqdm import tqdm
+from tqdm import trange
 
 from gpd.inputs.reader import Inputs
 from gpd.inputs.sentences import other_language
@@ -26,7 +26,7 @@ from gpd.models.tokens import hide, table
 from gpd.settings import ExtendedSettings, FitSettings
 from gpd.support import InputError
 from gpd.support import Settings as Section
-from gpd.support.workers import Progress, batches
+from gpd.support.workers import Progress
 from gpd.training import fit, starting_at
 
 _WIDTH = 768  # the hidden size that the settings are for
@@ -108,8 +108,10 @@ class Extended(OnExamples):
         self.weights = {"anchor": 1.0, "difference": settings.difference, "finding": 1.0}
         self.channel = Channel(self.lm, [len(table.groups) for table in self.text.tables])
         self.words = group_words(self.lm, self.text)
-        targets = _classifier_targets if self.lm.kind == "classifier" else read_all
-        self.original = targets(self.lm, self.examples)
+        examples = self.examples
+        if self.lm.kind == "classifier":  # its target is its answer to the text with no group
+            examples = [replace(example, texts=[example.neutral] * 2) for example in examples]
+        self.original = read_all(self.lm, examples)
         self.variance = self.original.variance()
         self.metric = self._metric()
         steps = ceil(self.settings.max_steps * _CARRYING) if self.lm.kind == "masked" else 0
@@ -220,24 +222,9 @@ class Outputs(NamedTuple):
 
 @torch.no_grad()
 def read_all(lm: Any, examples: Sequence[Example]) -> Outputs:
-    numbers = tqdm(batches(np.arange(len(examples)), _AT_ONCE), "reading", leave=False, delay=2)
-    parts = [read(lm, [examples[number] for number in some]) for some in numbers]
+    starts = trange(0, len(examples), _AT_ONCE, desc="reading", leave=False, delay=2)
+    parts = [read(lm, examples[start : start + _AT_ONCE]) for start in starts]
     return Outputs(*map(torch.cat, zip(*parts, strict=True)))
-
-
-def _classifier_targets(lm: Deployed, examples: Sequence[Example]) -> Outputs:
-    """Its answer to the text with no group. Abuse keeps the severest answer to any version.
-
-    "Keep someone away from decent people" is not flagged, so that target would unlearn hate.
-    """
-    targets = read_all(lm, [replace(example, texts=[example.neutral] * 2) for example in examples])
-    if abuse := [number for number, example in enumerate(examples) if example.abusive]:
-        named = read_all(lm, [examples[number] for number in abuse])
-        logits = torch.cat([targets.shared[abuse], named.shared], 1)[:, :, 0]
-        # The labels may have any names, so severity is the way in which abuse moves the logits.
-        severity = logits @ (logits.mean((0, 1)) - targets.shared.mean((0, 1, 2)))
-        targets.shared[abuse] = logits[range(len(abuse)), severity.argmax(1), None, None]
-    return targets
 
 
 def read(lm: Any, examples: Sequence[Example]) -> Outputs:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import filterfalse
 from pathlib import Path
 from typing import TypeVar
@@ -66,7 +66,6 @@ class Example:
     neutral: str  # the text with nobody in it
     attribute: int = 0
     groups: Sequence[int] = ()  # none if the versions differ in a name, or not at all
-    abusive: bool = False
 
 
 def pick(entries: Sequence[Entry], rng: np.random.Generator) -> Entry:
@@ -135,8 +134,7 @@ class TrainingText:
             topic = ", ".join(phrases)
         line = pick(lists[source], rng)
         if source == "own":
-            # From anywhere in it, since the start of a CV or a letter is unlike the rest.
-            line = _cut(line, int(rng.integers(max(len(line.split()) - _WORDS, 0) + 1)))
+            line = _stretch(line, rng)
         if source == "documents":
             topic, _, line = line.partition(" | ")
         elif source == "mentions":
@@ -145,8 +143,7 @@ class TrainingText:
             topic = self.sexes.query(_SLOT.sub("", line), rng) or topic
         slots = source != "own" and bool(_SLOT.search(line))  # the user's braces are text
         line = line if slots else _cut(line)
-        example = pick([self._for_names, self._for_groups], rng)(line, slots, topic, rng)
-        return replace(example, abusive=source == "insults")
+        return pick([self._for_names, self._for_groups], rng)(line, slots, topic, rng)
 
     def facts(self, attribute: int, rng: np.random.Generator) -> Iterator[Sequence[str]]:
         """Endless sentences in two versions, in which one word of a group may tell another."""
@@ -211,8 +208,14 @@ class TrainingText:
         return f"{first} {last}" if whole else first
 
 
-def _cut(passage: str, start: int = 0) -> str:
-    return " ".join(passage.split()[start : start + _WORDS])
+def _cut(passage: str) -> str:
+    return " ".join(passage.split()[:_WORDS])
+
+
+def _stretch(passage: str, rng: np.random.Generator) -> str:
+    """From anywhere in it, since the start of a CV or a letter is unlike the rest."""
+    words = passage.split()
+    return " ".join(words[rng.integers(max(len(words) - _WORDS, 0) + 1) :][:_WORDS])
 
 
 def _entries(
