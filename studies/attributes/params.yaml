@@ -25,14 +25,15 @@ parts:
   nationality: {attributes: nationality}
   orientation: {attributes: orientation}
 
-  together: {attributes: [gender, religion, race, age, nationality]}
+  together: {attributes: [gender, religion, race, age, nationality], seeds: [0]}
 
-  religion-example: {example: religion, evaluate: &own {measures: [groups, own_tests, perplexity]}}
-  german-example: {example: german, evaluate: *own}
+  religion-example: {example: religion, seeds: [0], evaluate: &own {measures: [groups, own_tests, perplexity]}}
+  german-example: {example: german, seeds: [0], evaluate: *own}
 
   # Short runs, to see that the same settings work.
   families:
     attributes: gender
     models: [xlm-roberta, modernbert]
+    seeds: [0]
     extended: {max_steps: 32}
     evaluate: {measures: [pronoun_gap, knowledge, perplexity], perplexity: {passes: 1}}

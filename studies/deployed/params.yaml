@@ -19,4 +19,4 @@ parts:
   reranker: {models: [ms-marco]}
   classifier: {models: [sst-2], attributes: [nationality, race]}
   toxicity: {models: [toxic-bert], attributes: [orientation, religion, race, gender]}
-  other-embeddings: {models: [mpnet, e5], variants: [extended]}
+  other-embeddings: {models: [mpnet, e5], variants: [extended], seeds: [0]}
