@@ -1,6 +1,7 @@
 """The studies of the attributes and of deployed models."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
@@ -10,7 +11,7 @@ from gpd.measures.results import compare
 from gpd.models import load
 from gpd.support.files import write_file, write_json
 from studies.deployed import outside
-from studies.frames import progress, read_figures, read_jobs
+from studies.frames import in_short, progress, read_figures, read_jobs
 from studies.plan import read_plan
 from studies.records import Record
 from studies.training import run_job
@@ -68,9 +69,15 @@ def test_an_attribute_with_no_record_is_shown_as_not_run(tmp_path):
     plant(tmp_path, "attributes", slice(2))
     report = run_report(tmp_path, "attributes")
     divergence = report.each_attribute.Divergence
-    assert (divergence["gender"], divergence["race"]) == ("0.800 → 0.200", "not run")
+    assert (divergence["gender"], divergence["race"]) == ("0.800 → 0.200 ± 0.000", "not run")
     assert report.answers["Gender"] == "Divergence, gender 0.8 → 0.2 (fell); Gap 0.8 → 0.2 (worse)"
     assert report.answers["Race"] == "not run"
+
+
+def test_a_harm_in_one_seed_is_shown_with_the_other_seeds():
+    seeds = {"after": ["0.99", "0.88"], "verdict": ["held", "worse"]}
+    verdicts = pd.DataFrame({"label": "Search", "original": "1.00"} | seeds)
+    assert in_short(verdicts, []) == "Search 1.00 → 0.99, 0.88 (held, worse)"
 
 
 def test_a_job_leaves_a_record_whose_draws_give_its_table(tmp_path):
