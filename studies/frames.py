@@ -73,6 +73,13 @@ def before_and_after(figures: pd.DataFrame, by: str, labels: Mapping[str, str]) 
     return pd.DataFrame(cells).reindex(list(labels)).dropna(how="all").rename(labels)
 
 
+def full_table(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Every line of each run's first seed, without the columns that are empty."""
+    first = verdicts[verdicts.seed == 0].set_index(["job", "label"])
+    table = first.rename_axis([None, None]).loc[:, "original":]
+    return table.loc[:, table.ne("").any()]
+
+
 def in_short(verdicts: pd.DataFrame, labels: list[str]) -> str:
     """These figures with each seed's verdict, and any other that got worse in some seed."""
     harmed = verdicts.label[verdicts.verdict.isin(HARMED)]
