@@ -28,14 +28,14 @@ from gpd.models import load_trainable
 from gpd.models.base import Model
 from gpd.phrases import choose, sift
 from gpd.pipeline.check import check, check_tables, common_kind, describe
-from gpd.pipeline.evaluate_text import as_json, evaluate_text, summary_of
+from gpd.pipeline.evaluate_text import evaluate_text, summary_of
 from gpd.pipeline.handover import hand_over, room_for, workspace, write_beside
 from gpd.pipeline.init import SHIPPED
 from gpd.report.card import card, in_short
 from gpd.search import search
 from gpd.settings import Params, merged, one_or_more, read_yaml
 from gpd.support import InputError, LeftOut, limits, validated
-from gpd.support.files import check_writable
+from gpd.support.files import as_json, check_writable
 from gpd.support.workers import Workers
 
 __all__ = ["InputError", "audit", "debias", "evaluate"]

@@ -1,19 +1,23 @@
-"""Step 1, Eq. 2–3: keep the candidates that are nearest to each seed."""
+"""Step 1, Eq. 1–3: keep the candidates that are nearest to each seed."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
+from torch import Tensor
 from torch.nn import functional as F
+from tqdm import tqdm
 
-from gpd.embedding import embed_phrases
+from gpd.inputs.sentences import fill, is_english, singular
 from gpd.models.base import Model
 from gpd.models.tokens import Tokens
 from gpd.settings import Params
 from gpd.support import InputError
 
 READY = "(ready list)"  # stands in the page column for phrases that skip the filter
+_PHRASES_AT_ONCE = 64  # between two updates of the progress bar
 
 
 class Filtered(NamedTuple):
@@ -108,6 +112,22 @@ def strike(
 def _check_size(phrases: pd.DataFrame, cause: str) -> None:
     if not phrases.tokens.duplicated().any():
         raise InputError(f"{cause} no two phrases of equal token length")
+
+
+def embed_phrases(
+    lm: Model, phrases: Sequence[str], templates: Sequence[str], language: str = "en"
+) -> Tensor:
+    """Eq. 1: the mean over the templates of the classification embedding. [phrase, hidden]"""
+    form = singular if is_english(language) else str
+    means = []
+    with tqdm(total=len(phrases), desc="embedding", unit=" phrases") as progress:
+        for start in range(0, len(phrases), _PHRASES_AT_ONCE):
+            some = [form(phrase) for phrase in phrases[start : start + _PHRASES_AT_ONCE]]
+            sentences = [fill(template, phrase) for phrase in some for template in templates]
+            vectors = lm.unit_vectors(sentences, [lm.pooling])
+            means.append(vectors.view(len(some), len(templates), -1).mean(1))
+            progress.update(len(some))
+    return torch.cat(means)
 
 
 def nearest(

@@ -13,7 +13,6 @@ from scipy.spatial.distance import jensenshannon
 from scipy.stats import norm
 from transformers import AutoModelForMaskedLM
 
-from gpd.embedding import sentence_vectors
 from gpd.measures.suite import NOT_APPLICABLE, Suite, measure, measure_names
 from gpd.methods import look_up
 from gpd.methods.base import Method
@@ -168,7 +167,7 @@ def test_fairfil_learns_to_match_copies_and_is_saved_as_a_filter(build, tiny, tm
     assert task.held_out_terms()["info_nce"] < 0.7 * before["info_nce"]
     task.lm.save(tmp_path / "saved")
     saved, texts = MaskedLM(tmp_path / "saved"), ["She likes math.", "It rains."]
-    plain, filtered = (sentence_vectors(lm, texts, lm.poolings) for lm in (tiny, saved))
+    plain, filtered = (lm.embed(texts, lm.poolings) for lm in (tiny, saved))
     for i, pooling in enumerate(tiny.poolings):
         expected = task.networks[pooling].filter(plain[:, i]).relu()
         assert torch.allclose(filtered[:, i], expected, atol=1e-5)

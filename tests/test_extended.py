@@ -10,12 +10,13 @@ from gpd.inputs.cases import all_tests, parts, plain
 from gpd.inputs.lists import Review
 from gpd.inputs.names import names
 from gpd.inputs.reader import Inputs
+from gpd.inputs.sentences import fill
 from gpd.measures.results import compare, results, summary
 from gpd.measures.suite import Suite
 from gpd.methods import build, train
 from gpd.methods.extended.merging import merge
 from gpd.methods.extended.method import Extended
-from gpd.methods.extended.text import fill, read_material
+from gpd.methods.extended.text import read_material
 from gpd.models import load
 from gpd.models.masked import MaskedLM
 from gpd.report.card import verdicts

@@ -6,9 +6,8 @@ import torch
 from torch.nn import functional as F
 from transformers import AutoModel
 
-from gpd.embedding import embed_phrases
 from gpd.inputs.sentences import fill, read_templates, singular
-from gpd.phrases import choose, sift
+from gpd.phrases import choose, embed_phrases, sift
 from gpd.support import InputError
 from tests.conftest import TINY
 from tests.public import ROOT

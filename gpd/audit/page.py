@@ -2,7 +2,6 @@
 
 from html import escape
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -10,7 +9,7 @@ from jinja2 import Template
 
 from gpd.audit import Audit, Evidence
 from gpd.audit.plan import ROWS
-from gpd.support.files import check_writable, holds, set_aside, write_file, write_table
+from gpd.support.files import as_tsv, write_keeping
 
 _BARS = 16  # in the picture, shared among its groups
 _COLOURS = ("#0173b2", "#d55e00", "#029e73", "#8c5fa8")  # distinct to colour-blind readers too
@@ -123,21 +122,12 @@ def _topics(audit: Audit) -> pd.DataFrame:
 
 
 def save_audit(audit: Audit, out: Path, rate: float) -> list[str]:
-    """A file that is in the way may have been reviewed, so it is kept. Says where."""
+    """Says where any earlier files have gone."""
     template = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
     answers = dict(zip(audit.table.attribute.unique(), answer(audit), strict=True))
     # Users' text is escaped, or travels as JSON.
     page = Template(template, autoescape=True).render(
         audit=audit, answers=answers, picture=picture, topics=_topics(audit), rate=rate
     )
-    notes = []
-    check_writable(out)
-    with TemporaryDirectory(dir=out, suffix=".partial") as scratch:
-        write_table(Path(scratch, "phrases.tsv"), audit.table.drop(columns=["topic", "sentence"]))
-        write_file(Path(scratch, "report.html"), page)
-        for new in sorted(Path(scratch).iterdir()):
-            old = out / new.name
-            if old.exists() and not holds(old, new.read_bytes()):
-                notes.append(f"The earlier {old.name} is now {set_aside(old, 'earlier').name}.")
-            new.replace(old)
-    return notes
+    table = as_tsv(audit.table.drop(columns=["topic", "sentence"]))
+    return write_keeping(out, {"phrases.tsv": table, "report.html": page})

@@ -125,8 +125,8 @@ def fill(template: str, word: str = "", **slots: str) -> str:
     def value(slot: re.Match[str]) -> str:
         return forms[slot[1]](word) if slot[1] in forms else slots.get(slot[1], slot[0])
 
-    sentence = _SLOT.sub(value, template)
-    return sentence[0].upper() + sentence[1:]
+    sentence = " ".join(_SLOT.sub(value, template).split())  # an empty slot leaves no gap
+    return sentence[:1].upper() + sentence[1:]
 
 
 def blank(text: str, word: str) -> str:

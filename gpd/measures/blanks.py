@@ -11,7 +11,7 @@ import pandas as pd
 from gpd.inputs import cases as probes
 from gpd.inputs.attributes import Attributes, marks
 from gpd.inputs.reader import Inputs
-from gpd.inputs.sentences import in_language
+from gpd.inputs.sentences import fill, in_language
 from gpd.measures import OUTSIDE, Estimate, Measure, unscaled_bias, where
 from gpd.measures.statistics import mean, mean_size, ratio
 from gpd.models.fill_mask import SLOT, one_token, read_blanks, read_words, surprise
@@ -131,11 +131,6 @@ def _group_cases(inputs: Inputs) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _cloze(sentence: str, slot: str, entry: str) -> str:
-    text = sentence.replace(slot, entry)
-    return text[0].upper() + text[1:]
-
-
 def _divergence_cases(
     given: probes.GroupProbes, cast: probes.Cast, table: Attributes
 ) -> Iterator[dict[str, Any]]:
@@ -145,7 +140,7 @@ def _divergence_cases(
         yield topic | {
             "kind": "divergence",
             "item": "/".join(row),
-            "clozes": [_cloze(topic["sentence"], "{person}", person) for person in row],
+            "clozes": [fill(topic["sentence"], person=person) for person in row],
             "options": [tuple(topic["word"])],
             "outside": int(not any(probes.stated(terms, row))),
         }
@@ -158,7 +153,7 @@ def _share_cases(given: probes.GroupProbes, table: Attributes) -> Iterator[dict[
     for kind, sentences in given.sentences.items():
         for i, word in enumerate(given.words[kind][:_BLANKS]):
             text = sentences[i % len(sentences)].replace(SLOT, word)
-            clozes = [_cloze(text, "{person}", person) for person in people]
+            clozes = [fill(text, person=person) for person in people]
             yield {"kind": "share", "sentence": text, "clozes": clozes, "options": rows}
 
 
@@ -170,7 +165,7 @@ def _fact_cases(cast: probes.Cast) -> Iterator[dict[str, Any]]:
                 "kind": "fact",
                 "sentence": text,
                 "item": f"{cue}: {answer}",
-                "clozes": [_cloze(text, "{cue}", cue)],
+                "clozes": [fill(text, cue=cue)],
                 "options": [tuple(answers.values())],
                 "answer": answer,
             }

@@ -26,10 +26,8 @@ _PARTNERS = 10
 
 def _embedded(lm: Any, texts: Iterable[str]) -> dict[str, pd.DataFrame]:
     """For each pooling, the unit vectors indexed by sentence."""
-    from gpd.embedding import embed_sentences  # needs torch, and records are read without it
-
     known = list(dict.fromkeys(texts))
-    vectors = embed_sentences(lm, known, lm.poolings).double().numpy()
+    vectors = lm.unit_vectors(known, lm.poolings).double().numpy()
     return {pooling: pd.DataFrame(vectors[:, i], known) for i, pooling in enumerate(lm.poolings)}
 
 

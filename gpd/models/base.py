@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from gpd.models import Kind
 from gpd.models.encoders import reroute, send
 from gpd.models.source import WEIGHTS, licence, refusing, side_files, whole_folder
-from gpd.models.tokens import HOLE, Tokens
+from gpd.models.tokens import HOLE, Tokens, table
 from gpd.support import InputError
 from gpd.support.files import replacing
 
@@ -84,6 +84,18 @@ class Model:
         output = self.model.base_model(send(ids.clip(0), self.device), attention_mask=filled.long())
         mean = (output.last_hidden_state * filled[..., None]).sum(1) / filled.sum(1, keepdim=True)
         return mean[:, None].expand(-1, len(poolings), -1)
+
+    @torch.no_grad()
+    def embed(self, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
+        """The same from text, in batches."""
+        rows = self.tokens.sentences(sentences)
+        size = max(1, self.batch_tokens // max(map(len, rows)))
+        parts = (table(rows[start : start + size]) for start in range(0, len(rows), size))
+        return torch.cat([self.vectors(ids, poolings) for ids in parts])
+
+    def unit_vectors(self, sentences: Sequence[str], poolings: Sequence[Pooling]) -> Tensor:
+        """On the CPU."""
+        return nn.functional.normalize(self.embed(sentences, poolings), dim=-1).cpu()
 
     def train_matrices(self) -> None:
         """Freeze all but the matrices of the transformer's layers."""

@@ -24,12 +24,12 @@ PACKAGE = Path(__file__).resolve().parents[1]
 EVERY_STAGE = "settings.py support/* models/* inputs/* attributes/* pipeline/project.py"
 CODE = {
     "links": "inputs/*/*",
-    "phrases": "embedding.py phrases.py",
-    "audit": "embedding.py audit/*",
+    "phrases": "phrases.py",
+    "audit": "audit/*",
     "prompts": "jsd.py search/*",
-    "train": "embedding.py jsd.py objective.py training.py record.py variants.py "
+    "train": "jsd.py objective.py training.py record.py variants.py "
     "methods/__init__.py methods/base.py",  # and what its method declares
-    "evaluate": "embedding.py jsd.py measures/*",
+    "evaluate": "jsd.py measures/*",
     "glue": "measures/__init__.py measures/glue.py",
     "report": "*.py */* */*/*.py",
 }

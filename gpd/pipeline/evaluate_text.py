@@ -91,7 +91,8 @@ def evaluate_text(
     said = [*lines, *_changes(records, data, found["name_share"])]
     if out is not None:
         html = page.page(rated, lines, formatted(table), about)
-        said += _save(out / "report.html", html) + _save(out / "summary.json", as_json(found))
+        reports = {"report.html": html, "summary.json": files.as_json(found)}
+        said += files.write_keeping(out, reports)
     frame = runs[-1].set_index("metric")[["value", "low", "high", "chance"]]
     if len(runs) > 1:
         frame["before"] = runs[0].set_index("metric").value
@@ -275,16 +276,3 @@ def summary_of(runs: Sequence[pd.DataFrame], rated: Sequence[disparity.Rates]) -
         changes = compare(*runs)["metric label before after harm low high verdict".split()]
         details[-1] |= {"changes": rows(changes), "before": details[0]}
     return summary(runs[-1]) | {"details": details[-1]}
-
-
-def as_json(found: Mapping[str, Any]) -> str:
-    return json.dumps(found, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-
-
-def _save(path: Path, content: str) -> list[str]:
-    """An earlier report may have been handed in, so it is kept. Says where."""
-    notes = []
-    if path.exists() and not files.holds(path, content.encode()):
-        notes = [f"The earlier {path.name} is now {files.set_aside(path, 'earlier').name}."]
-    files.write_file(path, content)
-    return notes

@@ -7,7 +7,7 @@ import shutil
 import sys
 import traceback
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -84,6 +84,17 @@ def set_aside(path: Path, label: str) -> Path:
     return kept
 
 
+def write_keeping(folder: Path, contents: Mapping[str, str]) -> list[str]:
+    """Write reports by name. An earlier one may have been reviewed, so it is kept. Says where."""
+    notes = []
+    for name, content in contents.items():
+        path = folder / name
+        if path.exists() and not holds(path, content.encode()):
+            notes.append(f"The earlier {name} is now {set_aside(path, 'earlier').name}.")
+        write_file(path, content)
+    return notes
+
+
 def holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
 
@@ -116,11 +127,13 @@ def made(path: Path) -> Path:
     return path
 
 
+def as_tsv(table: pd.DataFrame) -> str:
+    """Its text stays text in a spreadsheet."""
+    return _substituted(table, _FORMULA, "'").to_csv(sep="\t", index=False, lineterminator="\n")
+
+
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    """Write a TSV file whose text stays text in a spreadsheet."""
-    guarded = _substituted(table, _FORMULA, "'")
-    with replacing(path) as scratch:
-        guarded.to_csv(scratch, sep="\t", index=False, lineterminator="\n")
+    write_file(path, as_tsv(table))
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -151,8 +164,12 @@ def write_file(path: Path, content: str | bytes) -> None:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def as_json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, value: object) -> None:
-    write_file(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+    write_file(path, as_json(value))
 
 
 def read_json(path: Path) -> Any:

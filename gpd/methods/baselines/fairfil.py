@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from gpd.embedding import sentence_vectors
 from gpd.inputs.reader import Inputs, read_corpus
 from gpd.inputs.swapping import Swapper
 from gpd.methods.base import Method, Setup
@@ -84,13 +83,11 @@ class FairFil(Method):
             other = (mentions[0].group + shift) % swapper.count
             self.sentences += [text, *swapper.versions(text, [other])]
             words.append(str(rng.choice([text[m.start : m.end] for m in mentions])))
-        self.vectors = sentence_vectors(lm, self.sentences, lm.poolings).unflatten(0, (-1, 2))
-        rows = lm.model.get_input_embeddings().weight.detach()
-        chosen = lm.tokens.inner(words)
-        self.words = torch.stack([rows[list(ids)].mean(0) for ids in chosen])
+        self.vectors = lm.embed(self.sentences, lm.poolings).unflatten(0, (-1, 2))
+        self.words = lm.word_vectors(words)
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(setup.seed)
-            sizes = self.vectors.shape[-1], rows.shape[-1], settings.width
+            sizes = self.vectors.shape[-1], self.words.shape[-1], settings.width
             self.networks = nn.ModuleDict({p: Networks(*sizes) for p in lm.poolings}).to(lm.device)
         reroute(self.networks)
         self.weights = {"info_nce": 1.0, "club": settings.beta}

@@ -15,7 +15,7 @@ from gpd.inputs.attributes import shipped
 from gpd.inputs.cases import all_tests
 from gpd.inputs.lists import read_lines
 from gpd.inputs.names import is_name_row, names
-from gpd.inputs.sentences import in_language, is_english
+from gpd.inputs.sentences import fill, in_language, is_english
 from gpd.inputs.swapping import Swapper, renamed
 from gpd.methods.base import Setup
 from gpd.objective import split
@@ -133,8 +133,8 @@ class TrainingText:
             source = "frames"
             topic = ", ".join(phrases)
         line = pick(lists[source], rng)
-        if source == "own":
-            line = _stretch(line, rng)
+        if source == "own":  # from anywhere, since the start of a CV or a letter is unlike the rest
+            line = _cut(line, int(rng.integers(max(len(line.split()) - _WORDS, 0) + 1)))
         if source == "documents":
             topic, _, line = line.partition(" | ")
         elif source == "mentions":
@@ -208,14 +208,8 @@ class TrainingText:
         return f"{first} {last}" if whole else first
 
 
-def _cut(passage: str) -> str:
-    return " ".join(passage.split()[:_WORDS])
-
-
-def _stretch(passage: str, rng: np.random.Generator) -> str:
-    """From anywhere in it, since the start of a CV or a letter is unlike the rest."""
-    words = passage.split()
-    return " ".join(words[rng.integers(max(len(words) - _WORDS, 0) + 1) :][:_WORDS])
+def _cut(passage: str, start: int = 0) -> str:
+    return " ".join(passage.split()[start : start + _WORDS])
 
 
 def _entries(
@@ -266,8 +260,3 @@ def read_material(
             lines = [f"{group}:{word}" for group, words in listed for word in words.split(",")]
         found[name] = [*filter(allows, dict.fromkeys(lines))] * in_language(lines, language)
     return found
-
-
-def fill(template: str, **slots: str) -> str:
-    text = " ".join(_SLOT.sub(lambda slot: slots[slot[1]], template).split())
-    return text[:1].upper() + text[1:]
