@@ -2,15 +2,18 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from typing import TypeVar
 
 from gpd.pipeline.stages import run_notebook
 from gpd.support import InputError
 from studies import ROOT, site
 from studies.plan import Job, read_plan
+
+Result = TypeVar("Result")
 
 
 def _names(job: Job) -> set[str]:
@@ -29,7 +32,19 @@ def waiting(
     return [job for job in jobs if job in due or job in searches]
 
 
-def main(study: str, run: Callable[[Path, Job], None]) -> None:
+def apart(function: Callable[..., Result], *arguments: object) -> Result:
+    """In a process of its own, since the peak memory of a process never falls."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
+
+
+def _announced(jobs: list[Job]) -> Iterator[Job]:
+    for number, job in enumerate(jobs, 1):
+        print(f"Job {number} of {len(jobs)}: {job.name}", flush=True)
+        yield job
+
+
+def main(study: str, run_jobs: Callable[[Path, Iterator[Job]], None]) -> None:
     parser = argparse.ArgumentParser(f"python -m studies.{study}", description=__doc__)
     parser.add_argument("names", nargs="*", help="PART, PART/MODEL, PART/RUN, RUN or report")
     parser.add_argument("--variant", help="leave out the other variants")
@@ -39,11 +54,7 @@ def main(study: str, run: Callable[[Path, Job], None]) -> None:
     names = ["report"] if asked.report_only else asked.names
     try:
         jobs = waiting(read_plan(ROOT, study), names, asked.variant, asked.again)
-        for number, job in enumerate(jobs, 1):
-            print(f"Job {number} of {len(jobs)}: {job.name}", flush=True)
-            # A process of its own, since the peak memory of a process never falls.
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                process.submit(run, ROOT, job).result()
+        run_jobs(ROOT, _announced(jobs))
         if not names or "report" in names:
             report = Path(study, "report.ipynb")
             run_notebook(ROOT / "studies" / report, ROOT, {}, ROOT / "reports" / report)

@@ -2,17 +2,20 @@
 
 import resource
 import sys
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
+from typing import Any, NamedTuple
 
 import pandas as pd
 import torch
 
 from gpd.inputs.reader import Inputs
+from gpd.measures import Estimate
 from gpd.measures.results import compare, formatted, results, rounded, summary
-from gpd.measures.suite import Suite
+from gpd.measures.suite import Evaluation, Suite
 from gpd.methods import train
 from gpd.models import load_trainable
 from gpd.pipeline.init import init
@@ -22,16 +25,31 @@ from gpd.support.workers import Workers
 from studies.deployed import outside
 from studies.plan import Job
 from studies.records import write_figures
+from studies.runner import apart
 
 
-def run_job(root: Path, job: Job) -> None:
+class Measured(NamedTuple):
+    suite: Evaluation
+    public: dict[str, Estimate]  # on the deployed study's own tests
+
+
+def run_jobs(root: Path, jobs: Iterable[Job]) -> None:
+    """An original is measured once for all its runs in a part."""
+    originals: dict[tuple[str, str], Measured] = {}
+    for job in jobs:
+        key = job.part, job.run.model
+        originals[key] = apart(run_job, root, job, originals.get(key))
+
+
+def run_job(root: Path, job: Job, original: Measured | None = None) -> Measured:
+    """Returns the original's measures, which it takes unless they are given."""
     mirror = Project(root).inputs.mirror  # its path is relative to the root
     with TemporaryDirectory() as folder:
         init(Path(folder), job.example)
-        _train_and_compare(job, job.inputs(Path(folder), mirror))
+        return _train_and_compare(job, job.inputs(Path(folder), mirror), original)
 
 
-def _train_and_compare(job: Job, inputs: Inputs) -> None:
+def _train_and_compare(job: Job, inputs: Inputs, original: Measured | None) -> Measured:
     params = job.params
     source = inputs.source(job.run.model)
     workers = Workers.join(params.compute.device)
@@ -53,11 +71,13 @@ def _train_and_compare(job: Job, inputs: Inputs) -> None:
     }
     print(f"Trained {job.name}: {cost}", flush=True)
 
-    original = load_trainable(source, workers.device, params.kind, params.prefixes)
-    old = suite.run(original)
-    new = suite.run(model, training.seen)
-    public_old = outside.measure(original, inputs) if deployed else {}
-    public_new = outside.measure(model, inputs) if deployed else {}
+    def measure(lm: Any, seen: pd.DataFrame | None = None) -> Measured:
+        return Measured(suite.run(lm, seen), outside.measure(lm, inputs) if deployed else {})
+
+    if original is None:
+        original = measure(load_trainable(source, workers.device, params.kind, params.prefixes))
+    old, public_old = original
+    new, public_new = measure(model, training.seen)
     before = results(old, old, public_old | outside.rise(public_old, public_old))
     after = results(new, old, public_new | outside.rise(public_old, public_new))
     table = formatted(compare(before, after))
@@ -76,3 +96,4 @@ def _train_and_compare(job: Job, inputs: Inputs) -> None:
     }
     write_json(job.folder.with_suffix(".json"), fields)
     print(table.to_string(), flush=True)
+    return original

@@ -1,5 +1,7 @@
 """The studies of the attributes and of deployed models."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,11 +12,11 @@ from gpd.measures import Estimate
 from gpd.measures.results import compare
 from gpd.models import load
 from gpd.support.files import write_file, write_json
+from studies import training
 from studies.deployed import outside
 from studies.frames import in_short, progress, read_figures, read_jobs
 from studies.plan import read_plan
 from studies.records import Record
-from studies.training import run_job
 from tests.conftest import inputs
 from tests.deployed import write_model
 from tests.projects import edit, make_project
@@ -80,16 +82,22 @@ def test_a_harm_in_one_seed_is_shown_with_the_other_seeds():
     assert in_short(verdicts, []) == "Search 1.00 → 0.99, 0.88 (held, worse)"
 
 
-def test_a_job_leaves_a_record_whose_draws_give_its_table(tmp_path):
+def test_a_job_leaves_a_record_whose_draws_give_its_table(tmp_path, monkeypatch):
     root = make_project(tmp_path / "project")
     own = {"variants": ["extended"], "attributes": "age", "extended": {"max_steps": 2}}
+    own["seeds"] = [0, 1]
     own["evaluate"] = {"measures": ["perplexity"], "perplexity": {"passes": 1}}
     (root / "studies/mine").mkdir(parents=True)
     YAML().dump({"settings": {}, "parts": {"age": own}}, root / "studies/mine/params.yaml")
-    [job] = read_plan(root, "mine")
-    run_job(root, job)
+    monkeypatch.setattr(training, "apart", lambda function, *given: function(*given))
+    loads = Mock(wraps=training.load_trainable)
+    monkeypatch.setattr(training, "load_trainable", loads)
+    _, job = jobs = read_plan(root, "mine")
+    training.run_jobs(root, jobs)
+    assert loads.call_count == 3  # the two seeds share their original
 
-    [row] = read_figures(read_jobs(root, "mine")).query("metric == 'perplexity'").itertuples()
+    first, row = read_figures(read_jobs(root, "mine")).query("metric == 'perplexity'").itertuples()
+    assert first.before == row.before != row.value
     record = Record(job.folder)
     [change] = compare(Record(job.folder / "original").estimates, record.estimates).itertuples()
     assert (change.before, change.after) == (row.before, row.value)

@@ -1,5 +1,5 @@
 from studies.runner import main
-from studies.training import run_job
+from studies.training import run_jobs
 
 if __name__ == "__main__":
-    main("attributes", run_job)
+    main("attributes", run_jobs)

@@ -1,5 +1,5 @@
 from studies.runner import main
-from studies.training import run_job
+from studies.training import run_jobs
 
 if __name__ == "__main__":
-    main("deployed", run_job)
+    main("deployed", run_jobs)

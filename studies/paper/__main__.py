@@ -1,5 +1,5 @@
-from studies.paper.stages import run_job
+from studies.paper.stages import run_jobs
 from studies.runner import main
 
 if __name__ == "__main__":
-    main("paper", run_job)
+    main("paper", run_jobs)

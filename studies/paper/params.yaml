@@ -96,7 +96,7 @@ parts:
   # Table 2. Remove `precision` on a processor without bfloat16, where it is slower than float32.
   - stage: glue
     models: [distilbert]
-    variants: [weighted, extended]
+    variants: [weighted]
     glue:
       tasks: [cola, sst2, mrpc, stsb, qqp, mnli, qnli, rte, wnli]  # WNLI's training file needs a mirror
       max_rows: 2000

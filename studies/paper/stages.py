@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -24,6 +25,7 @@ from gpd.record import Training
 from gpd.support.files import read_table, remove, replacing, write_file, write_json, write_table
 from studies.paper.evaluation import train_and_measure
 from studies.plan import Job
+from studies.runner import apart
 
 _PAGES = "wikipedia/pages/"
 _DUMP = f"{_PAGES}other/enwiki-pages-articles1-shortened.xml.bz2"
@@ -32,6 +34,11 @@ _FROM_DUMP = {
     "math": ("Algorithm", "Arithmetic mean"),
     "science": ("Amateur astronomy", "Anatomy"),
 }
+
+
+def run_jobs(root: Path, jobs: Iterable[Job]) -> None:
+    for job in jobs:
+        apart(run_job, root, job)
 
 
 def run_job(root: Path, job: Job) -> None:
