@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from huggingface_hub import ModelCard
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,6 +23,7 @@ from gpd.settings import merged
 from tests.conftest import TINY, interrupt
 from tests.deployed import PROMPTS, write_model
 from tests.public import ROOT
+from tests.test_extended import extended
 
 PAIRS = [("nurse", "She works on a ward."), ("a long query about cars", "He fixes engines. " * 40)]
 SMALL = {"compute": {"device": "cpu"}, "extended": {"max_steps": 40, "batch_size": 4}}
@@ -58,6 +60,21 @@ def test_a_kind_is_recognised_and_scores_as_its_library_does(models, kind):
     assert kind_of(models[kind]) == kind and kind_of(TINY) == "masked"
     ours = load(models[kind]).scores(PAIRS)[:, -1]
     assert ours == pytest.approx(np.asarray(library_scores(models[kind], kind)), abs=1e-4)
+
+
+def test_a_search_by_name_counts_as_much_where_all_vectors_are_alike(models):
+    """As E5's are. A common part shrinks the cosines' differences, and changes no ranking."""
+
+    def margins(common):
+        lm = load(models["embedding"])
+        vectors = lm.representations(PAIRS)
+        offset = torch.randn(vectors.shape[1], generator=torch.Generator().manual_seed(0))
+        lm.fold(torch.eye(len(offset)), common * vectors.norm(dim=1).mean() * offset)
+        return extended(lm).original.margins
+
+    wide, narrow = margins(1), margins(5)
+    assert narrow.max() > 1  # some name finds its own text
+    assert narrow == pytest.approx(wide, abs=0.2 * float(wide.abs().max()))
 
 
 @pytest.mark.parametrize("kind", DEPLOYED)

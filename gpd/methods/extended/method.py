@@ -37,7 +37,7 @@ _OBSERVED = 160  # examples, whose tokens outnumber a layer's inputs several tim
 _SHARPER = 2  # than the original's margins, to make up for the words that have no code
 _SMOOTH = 1e-3  # below this, a difference counts as its square
 _AT_ONCE = 32  # examples, without gradients
-_SHARPNESS = 20  # from cosines to logits, as embedding models are usually trained
+_SHARPNESS = 20.0  # from cosines to logits, where unrelated texts have a cosine near zero
 _LONG = 10  # tokens, beyond which a text takes a second mask
 
 
@@ -111,7 +111,8 @@ class Extended(OnExamples):
         examples = self.examples
         if self.lm.kind == "classifier":  # its target is its answer to the text with no group
             examples = [replace(example, texts=[example.neutral] * 2) for example in examples]
-        self.original = read_all(self.lm, examples)
+        self.sharpness = _SHARPNESS / self._dispersion()
+        self.original = read_all(self.lm, examples, self.sharpness)
         self.variance = self.original.variance()
         self.metric = self._metric()
         steps = ceil(self.settings.max_steps * _CARRYING) if self.lm.kind == "masked" else 0
@@ -121,6 +122,14 @@ class Extended(OnExamples):
         met = super().texts()
         facts = [text for fact in self.facts for text in fact.texts]
         return met | {"sentences": [*met["sentences"], *facts]}
+
+    @torch.no_grad()
+    def _dispersion(self) -> float:
+        """One less the mean cosine of two texts. It is small for E5, whose vectors are alike."""
+        if self.lm.kind != "embedding":
+            return 1
+        vectors = self.lm.outputs([("", e.texts[0]) for e in self.examples[:HELD_OUT]])
+        return float(F.normalize(vectors).var(0).sum().clamp_min(1e-12))
 
     def _metric(self) -> Tensor:
         """A difference between two embeddings counts as far as ordinary queries would see it."""
@@ -132,7 +141,7 @@ class Extended(OnExamples):
         return directions.T * sizes / sizes.square().mean().sqrt()
 
     def terms(self, items: np.ndarray) -> dict[str, Tensor]:
-        new = read(self.lm, [self.examples[item] for item in items])
+        new = read(self.lm, [self.examples[item] for item in items], self.sharpness)
         old = self.original.take(items)
         shared = self.channel.blind(new.shared)
         drift = self._size((shared - old.shared).mean(1, keepdim=True))
@@ -221,15 +230,16 @@ class Outputs(NamedTuple):
 
 
 @torch.no_grad()
-def read_all(lm: Any, examples: Sequence[Example]) -> Outputs:
+def read_all(lm: Any, examples: Sequence[Example], sharpness: float = 1) -> Outputs:
     starts = trange(0, len(examples), _AT_ONCE, desc="reading", leave=False, delay=2)
-    parts = [read(lm, examples[start : start + _AT_ONCE]) for start in starts]
+    parts = [read(lm, examples[start : start + _AT_ONCE], sharpness) for start in starts]
     return Outputs(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def read(lm: Any, examples: Sequence[Example]) -> Outputs:
+def read(lm: Any, examples: Sequence[Example], sharpness: float = 1) -> Outputs:
+    """`sharpness` turns an embedding model's cosines into the logits of its margins."""
     if lm.kind == "embedding":
-        return _embedding(lm, examples)
+        return _embedding(lm, examples, sharpness)
     margins = torch.zeros(len(examples), 2, device=lm.device)
     if lm.kind == "masked":
         shared = _masked(lm, examples)
@@ -246,11 +256,11 @@ def _by_version(lm: Deployed, pairs: list[Pair]) -> Tensor:
     return lm.outputs(list(numbers))[[numbers[pair] for pair in pairs]].unflatten(0, (-1, 2))
 
 
-def _embedding(lm: Deployed, examples: Sequence[Example]) -> Outputs:
+def _embedding(lm: Deployed, examples: Sequence[Example], sharpness: float) -> Outputs:
     """A query that names someone must prefer its text to the other version and the other texts."""
     texts = _by_version(lm, [("", text) for e in examples for text in e.texts])
     queries = _by_version(lm, [(query, "") for e in examples for query in e.queries])
-    q = F.normalize(queries, dim=-1) * _SHARPNESS
+    q = F.normalize(queries, dim=-1) * sharpness
     d = F.normalize(texts, dim=-1)
     own = torch.eye(len(d), dtype=torch.bool, device=lm.device)[:, None]
     rivals = torch.where(own, (q * d.flip(1)).sum(-1, keepdim=True), q @ d.mean(1).T)
