@@ -76,12 +76,12 @@ def read_plan(root: Path, study: str) -> list[Job]:
 
 def _training_jobs(raw: Any, folder: Path, where: str, example: str | None) -> Iterator[Job]:
     """Runs with no search. The deployed models' baselines read `extended` too."""
-    one_seed = set(raw.pop("one_seed", []))  # models and variants that take the first seed alone
+    one_seed = set(raw.pop("one_seed", []))  # the models that take the first seed alone
     params = validated(Params, raw, where)
     shared = params.model_dump(include={"attributes", "evaluate"})
     shared["train"] = params.train.model_dump(include={"text", "held_out_share"})
     for run in params.runs():
-        spared = run.seed != params.seeds[0] and one_seed & {run.model, run.variant}
+        spared = run.seed != params.seeds[0] and run.model in one_seed
         if run.trained and not spared:
             extended = params.variant(run.variant).extended or params.extended.model_dump()
             settings = {"source": params.sources[run.model], "extended": extended} | shared

@@ -4,7 +4,7 @@
 settings:
   variants: [extended]
   seeds: [0, 1, 2]
-  one_seed: [bert, albert, roberta]  # the replication has three for the first two
+  one_seed: [bert, albert]  # the replication has three seeds of these
   extended: {hold_back: true}
   evaluate:
     measures: [groups, perplexity, wikitext, similarity]

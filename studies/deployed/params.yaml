@@ -3,7 +3,6 @@
 settings:
   variants: [extended, leace, swapped]
   seeds: [0, 1, 2]
-  one_seed: [leace, swapped]
   attributes: [gender, race]
   extended: {hold_back: true}
   evaluate: {measures: [perplexity, similarity, retrieval]}
