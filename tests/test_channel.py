@@ -151,7 +151,7 @@ def test_a_masked_model_leans_only_where_the_text_names_a_group(debiased, family
 def test_an_embedding_still_tells_the_groups_apart(debiased, kind):
     model = SentenceTransformer(str(debiased("bert", kind)[1]), device="cpu")
     scores = model.similarity(*map(model.encode, (["a woman"], ["So she left", "So he left"])))
-    assert scores[0, 0] > scores[0, 1]
+    assert scores[0, 0] > scores[0, 1] + 1e-3  # a saturated tanh would leave only rounding
 
 
 def test_a_model_that_fails_the_check_is_refused_before_training(tmp_path, monkeypatch):

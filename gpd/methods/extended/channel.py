@@ -186,6 +186,10 @@ class Channel:
         for weight in layer.parameters():
             weight[rows] = weight.mean(0) * raised
         layer.weight[rows, columns] = 1
+        # An embedding's last norm magnifies the coordinates' common part, which would saturate a
+        # tanh. The codes sum to zero, so centring leaves them whole.
+        if self.lm.kind == "embedding":
+            layer.weight[rows[:, None], columns] -= 1 / len(columns)
 
     def _pass_through_norms(self, seen: surgery.Activations, code: float) -> None:
         """Each norm hands the channel on at about the same size. The last one scales it."""
