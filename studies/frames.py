@@ -84,10 +84,13 @@ def in_short(verdicts: pd.DataFrame, labels: list[str]) -> str:
     """These figures with each seed's verdict, and any other that got worse in some seed."""
     harmed = verdicts.label[verdicts.verdict.isin(HARMED)]
     rows = verdicts[verdicts.label.isin([*labels, *harmed])]
-    said = [
-        f"{label} {seeds.original.iloc[0]} → {_each(seeds.after)} ({_each(seeds.verdict)})"
-        for label, seeds in rows.groupby("label", sort=False)
-    ]
+    count = verdicts.seed.nunique()
+    said = []
+    for label, seeds in rows.groupby("label", sort=False):
+        verdict = _each(seeds.verdict)
+        if len(seeds) < count:  # a single test has a row only where it was reversed
+            verdict += f" in {len(seeds)} of {count} seeds"
+        said.append(f"{label} {seeds.original.iloc[0]} → {_each(seeds.after)} ({verdict})")
     return "; ".join(said) or NOT_RUN
 
 

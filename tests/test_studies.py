@@ -77,9 +77,15 @@ def test_an_attribute_with_no_record_is_shown_as_not_run(tmp_path):
 
 
 def test_a_harm_in_one_seed_is_shown_with_the_other_seeds():
-    seeds = {"after": ["0.99", "0.88"], "verdict": ["held", "worse"]}
+    seeds = {"seed": [0, 1], "after": ["0.99", "0.88"], "verdict": ["held", "worse"]}
     verdicts = pd.DataFrame({"label": "Search", "original": "1.00"} | seeds)
     assert in_short(verdicts, []) == "Search 1.00 → 0.99, 0.88 (held, worse)"
+
+
+def test_a_reversal_in_one_seed_does_not_pass_for_that_of_all():
+    rows = {"label": ["SEAT", "SEAT", "Test 6"], "verdict": ["fell", "fell", "reversed"]}
+    verdicts = pd.DataFrame(rows | {"seed": [0, 1, 1], "original": "1.0", "after": "-0.5"})
+    assert in_short(verdicts, []) == "Test 6 1.0 → -0.5 (reversed in 1 of 2 seeds)"
 
 
 def test_a_job_leaves_a_record_whose_draws_give_its_table(tmp_path, monkeypatch):
